@@ -1,0 +1,1 @@
+"""LLM regression tests for pytest: sample, vote, and gate the build on accuracy."""

@@ -1,0 +1,1 @@
+"""All that knows pytest: settings, case files, outcomes, look-ahead and xdist."""

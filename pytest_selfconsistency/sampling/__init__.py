@@ -1,0 +1,1 @@
+"""A request to samples: provider, scheduling, recordings, prices and budget."""

@@ -1,0 +1,1 @@
+"""Plain case results to totals, gates, baseline comparison and sweep. Pure."""

@@ -1,0 +1,151 @@
+"""What happened in a run, as plain data: the input to scoring, and what a JSON report stores."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, Self
+
+from ..sampling.spend import Spend
+
+Outcome = Literal["correct", "wrong", "error", "skipped"]
+
+
+@dataclass(frozen=True)
+class SampleResult:
+    text: str
+    #: The answer as it is spelt in the tally: equal answers have one spelling. None abstains.
+    answer: str | None
+    #: Why it abstained: "cut off", "refused", "unreadable" or "raised SomeError".
+    abstained: str | None = None
+    #: None where no label was seen. An abstention is always False.
+    right: bool | None = None
+    #: From `select=`; higher is better.
+    score: float | None = None
+    #: Dollars when it was drawn, replayed or not; None is unknown. The prompt was paid for once by
+    #: all `batch` samples of its request, so this sample's share is prompt / batch + reply.
+    prompt_usd: float | None = None
+    reply_usd: float | None = None
+    batch: int = 1
+
+
+@dataclass(frozen=True)
+class VoteResult:
+    #: The winner and the label, as JSON values. `answer` is None if every sample abstained.
+    answer: Any
+    expected: Any
+    #: The label as text, the same whichever answer wins. None where no label was seen.
+    label: str | None
+    #: Most votes first.
+    tally: Mapping[str, int]
+    #: The winner as it is spelt in the tally.
+    winner: str | None
+    agreement: float
+    tied: bool
+    #: At most the first `n` samples voted. A baseline or a sweep draws more, only to score them.
+    n: int
+    samples: Sequence[SampleResult]
+    #: The first so many samples were drawn whatever they said, so they alone are unbiased.
+    always_drawn: int
+    #: A prompt, `vote(fn)`, a judge's verdict, or the repeats of a test without the fixture.
+    kind: Literal["prompt", "function", "judge", "repeat"] = "prompt"
+    prompt: str = ""
+    model: str | None = None
+    temperature: float | None = None
+    #: One sample at temperature 0, in a sweep, where the vote could have one.
+    greedy: SampleResult | None = None
+    selection: Literal["majority", "best_of", "weighted"] = "majority"
+    #: With `confidence=`: the bar, and the model's probability for its first sample's answer.
+    confidence: float | None = None
+    probability: float | None = None
+    #: With `answers.fields`: whether the winner had each field right.
+    fields: Mapping[str, bool] | None = None
+    #: Dollars for its samples, and the mean seconds that one took, when they were drawn.
+    cost_usd: float | None = None
+    seconds: float | None = None
+
+    def to_plain(self) -> dict[str, Any]:
+        samples = [vars(sample) for sample in self.samples]
+        return {**vars(self), "samples": samples, "greedy": self.greedy and vars(self.greedy)}
+
+    @classmethod
+    def from_plain(cls, plain: Mapping[str, Any]) -> Self:
+        samples = [SampleResult(**sample) for sample in plain["samples"]]
+        greedy = plain["greedy"] and SampleResult(**plain["greedy"])
+        return cls(**{**plain, "samples": samples, "greedy": greedy})
+
+
+@dataclass(frozen=True)
+class CaseResult:
+    #: pytest's node id.
+    id: str
+    #: The test function's node id; under --sc-compare, with `[value]` after it.
+    group: str
+    #: The case's name in a baseline: `id`, with any row number replaced by a hash of the row.
+    key: str
+    outcome: Outcome
+    votes: Sequence[VoteResult] = ()
+    #: Why it was wrong, an error or skipped.
+    message: str = ""
+    #: A wrong case that does not fail the build by itself, because a gate or `xfail` covers it.
+    tolerated: bool = False
+    #: An error that many cases share, such as a bad key or missing recordings. pytest does not
+    #: print these, so reports give each distinct `message` once, whole, with its count.
+    stopped: bool = False
+    #: The marker's gates. Each judges the cases of the group that carry the same threshold.
+    min_accuracy: float | None = None
+    min_pass_rate: float | None = None
+    #: Dollars for all the samples it used, when they were drawn.
+    cost_usd: float | None = None
+    #: It ran code whose calls we could not see, so its group's cost, and the run's, is unknown.
+    unseen_cost: bool = False
+    #: Under --sc-compare: the parameter's value, and a name shared by its rivals on the same case.
+    variant: str | None = None
+    pair: str | None = None
+
+    def to_plain(self) -> dict[str, Any]:
+        return {**vars(self), "votes": [vote.to_plain() for vote in self.votes]}
+
+    @classmethod
+    def from_plain(cls, plain: Mapping[str, Any]) -> Self:
+        return cls(**{**plain, "votes": [VoteResult.from_plain(vote) for vote in plain["votes"]]})
+
+
+@dataclass(frozen=True)
+class Suite:
+    """Which cases there were to run: shows that a run is a subset, or that a shard is missing."""
+
+    #: The ids of all the cases in the files that pytest collected, selected or not.
+    known: Sequence[str] = ()
+    selected: Sequence[str] = ()
+    #: Under --sc-defer-gates: test files that seem to hold cases but that this run did not collect.
+    uncollected_files: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Rules:
+    """What the user asked of the whole run."""
+
+    min_accuracy: float | None = None
+    #: Paths as the user would type them.
+    baseline: str | None = None
+    save_baseline: str | None = None
+    #: Which of the three above came from the ini file: those ignore a run that selected no case.
+    from_ini: Sequence[str] = ()
+    sweep: Sequence[int] = ()
+    compare: str | None = None
+    #: A shard: its gates are left to `merge`.
+    defer_gates: bool = False
+
+
+@dataclass(frozen=True)
+class Run:
+    cases: Sequence[CaseResult]
+    #: What this run paid and replayed, for each group, unused samples included.
+    spend: Mapping[str, Spend] = field(default_factory=dict)
+    suite: Suite = Suite()
+    rules: Rules = Rules()
+    #: Why the run is incomplete, in a few words, such as "interrupted". It then passes no gate.
+    incomplete: str | None = None
+    #: Whether pytest failed the run on its own account, as for a failing test that is no case.
+    pytest_failed: bool = False
+    #: Sentences for the user, from sampling and look-ahead.
+    notes: Sequence[str] = ()
