@@ -1,0 +1,1 @@
+"""A scored run to terminal, JSON, Markdown and HTML."""
