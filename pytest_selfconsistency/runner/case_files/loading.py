@@ -1,0 +1,150 @@
+"""A path to checked cases, whatever the format."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from .delimited import read_delimited
+from .documents import read_json
+from .records import (
+    ID_COLUMN,
+    MAX_BYTES,
+    MAX_CASES,
+    MAX_MEGABYTES,
+    CaseFileError,
+    Record,
+    Request,
+    Unreadable,
+    column_key,
+    is_empty,
+    missing_column,
+)
+
+_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".yaml", ".yml", ".xlsx")
+_MAX_DEPTH = 100
+_SAVE_AS_UTF8 = 'the file is not UTF-8 text. Save it as UTF-8 (in Excel, "CSV UTF-8").'
+
+
+@dataclass(frozen=True)
+class Case:
+    where: str
+    given_id: object
+    """The `id` cell, or None."""
+    values: Mapping[str, object]
+    """By argument. An empty cell is left out."""
+
+
+def load(path: Path, request: Request) -> list[Case]:
+    cases: list[Case] = []
+    columns: dict[str, str] = {}
+    for record in _records(path, request):
+        columns.update((column_key(name), name) for name, _ in record.cells)
+        if all(is_empty(value) for _, value in record.cells):
+            continue
+        if len(cases) == MAX_CASES:
+            raise CaseFileError(f"the file is over the limit of {MAX_CASES:,} cases. Split it.")
+        cases.append(_case(record, request))
+    if not cases:
+        raise CaseFileError("the file has no cases. Add at least one.")
+    for name, column in request.columns.items():
+        # A column that the marker asks for by name must exist, even if it may be empty.
+        if column != name and column_key(column) not in columns:
+            raise missing_column(column, columns.values(), cases[0].where)
+    return cases
+
+
+def _records(path: Path, request: Request) -> Iterable[Record]:
+    suffix = path.suffix.lower()
+    if suffix not in _SUFFIXES:
+        raise CaseFileError(f"this is not a known format. Use one of {', '.join(_SUFFIXES)}.")
+    data = _read(path)
+    if suffix == ".xlsx":
+        with _needs("openpyxl", package="openpyxl"):
+            from .workbook import read_workbook
+        return read_workbook(data, request)
+    text = _decode(data)
+    if suffix in (".yaml", ".yml"):
+        with _needs("yaml", package="pyyaml"):
+            from .yaml_file import read_yaml
+        return read_yaml(text, request)
+    if suffix in (".csv", ".tsv"):
+        return read_delimited(text, request, usual="," if suffix == ".csv" else "\t")
+    return read_json(text, request)
+
+
+@contextmanager
+def _needs(module: str, package: str) -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        if error.name != module:
+            raise
+        raise CaseFileError(f"this format needs {package}. Run: pip install {package}") from None
+
+
+def _read(path: Path) -> bytes:
+    try:
+        if not path.is_file():
+            raise CaseFileError("there is no such file. Give its path relative to the test file.")
+        if path.stat().st_size > MAX_BYTES:
+            raise CaseFileError(f"the file is over the limit of {MAX_MEGABYTES} MB. Split it.")
+        return path.read_bytes()
+    except OSError as error:
+        raise CaseFileError(
+            f"the file cannot be read ({error.strerror}). "
+            "Check its permissions, and close any program that has it open."
+        ) from None
+
+
+def _decode(data: bytes) -> str:
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = len(error.object[: error.start + 1].splitlines())
+        raise CaseFileError(_SAVE_AS_UTF8, f"line {line}") from None
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if (nul := text.find("\0")) >= 0:  # UTF-16 without its mark is valid UTF-8, but full of these.
+        line = text.count("\n", 0, nul) + 1
+        raise CaseFileError(_SAVE_AS_UTF8, f"line {line}")
+    return text
+
+
+def _case(record: Record, request: Request) -> Case:
+    values = {}
+    for name, column in request.columns.items():
+        value = _cell(record, column)
+        if not is_empty(value):
+            values[name] = value
+        elif name not in request.defaults:
+            found = [heading for heading, _ in record.cells]
+            if column_key(column) not in map(column_key, found):
+                raise missing_column(column, found, record.where)
+            raise CaseFileError(
+                f"{column!r} is empty. Fill it in or delete the row. If it may be empty, "
+                f"give the test's argument a default: {name}=None.",
+                record.where,
+            )
+    given_id = _cell(record, ID_COLUMN)
+    return Case(record.where, None if is_empty(given_id) else given_id, values)
+
+
+def _cell(record: Record, column: str) -> object:
+    key = column_key(column)
+    found = [value for name, value in record.cells if column_key(name) == key]
+    if len(found) > 1:
+        raise CaseFileError(f"the column {column!r} appears twice. Rename one.", record.where)
+
+    def checked(value: object, depth: int) -> object:
+        # A copy, so that cases which share a YAML anchor cannot change each other.
+        if depth > _MAX_DEPTH:
+            value = Unreadable(f"is nested over {_MAX_DEPTH} levels deep. Flatten it.")
+        if isinstance(value, Unreadable):
+            raise CaseFileError(f"{column!r} {value.problem}", record.where)
+        if isinstance(value, list):
+            return [checked(item, depth + 1) for item in value]
+        if isinstance(value, dict):
+            return {name: checked(item, depth + 1) for name, item in value.items()}
+        return value
+
+    return checked(found[0], 0) if found else None
