@@ -40,5 +40,5 @@ def headline(scored: ScoredRun) -> Line:
     if not judged:
         result = "no case was scored"
     if scored.run.rules.defer_gates:
-        return Line(f"Shard done: {result}. Gates are left to `pytest-selfconsistency merge`.")
+        return Line(f"Shard done: {result}. Gates are left to the merge.")
     return Line(f"PASSED: {result}.", "good" if judged else "warn")

@@ -9,6 +9,7 @@ from ..sampling.whole_file import write_whole
 from ..scoring.scored import ScoredRun
 from . import json_report
 from .errors import ReportError
+from .markdown import render as render_markdown
 
 
 def write_reports(
@@ -17,6 +18,7 @@ def write_reports(
     """One that cannot be written does not cost the user the others."""
     wanted: list[tuple[str, Path | None, Callable[[ScoredRun], Iterable[str]]]] = [
         ("JSON", json, json_report.render),
+        ("Markdown", markdown, render_markdown),
         ("HTML", html, _html),
     ]
     problems = []

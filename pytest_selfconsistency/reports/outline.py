@@ -11,6 +11,7 @@ from ..scoring.patterns import consistently_wrong
 from ..scoring.results import CaseResult, VoteResult
 from ..scoring.scored import ScoredRun
 from ..scoring.totals import Group, Totals, gradable, winner_right
+from . import contrasts
 from .parts import Item, Line, Part, Section, Table, and_more
 from .remarks import remarks
 from .text import printable
@@ -24,7 +25,32 @@ def sections(scored: ScoredRun, limit: int) -> list[Section]:
         Section("Wrong cases", list(wrong_cases(scored.run.cases, limit))),
         Section("Errors", list(errors(scored.run.cases, limit))),
     ]
+    if scored.baseline and (scored.totals.correct or scored.totals.wrong):
+        parts = list(contrasts.baseline(scored.baseline, limit))
+        found.append(Section(f"Against the baseline {scored.run.rules.baseline}", parts))
+    found += _sweeps(scored, limit) + _comparisons(scored, limit)
     return [section for section in found if section.parts]
+
+
+def _sweeps(scored: ScoredRun, limit: int) -> list[Section]:
+    names = short_names([sweep.group for sweep in scored.sweeps])
+    shown = [
+        Section(f"Sweep of {names[sweep.group]}", list(contrasts.sweep(sweep)))
+        for sweep in scored.sweeps[:limit]
+    ]
+    return [*shown, Section("", and_more(len(scored.sweeps) - limit, "sweep"))]
+
+
+def _comparisons(scored: ScoredRun, limit: int) -> list[Section]:
+    names = short_names([each.function for each in scored.comparisons])
+    shown = [
+        Section(
+            f"Comparison of {scored.run.rules.compare} in {names[each.function]}",
+            list(contrasts.comparison(each, limit)),
+        )
+        for each in scored.comparisons[:limit]
+    ]
+    return [*shown, Section("", and_more(len(scored.comparisons) - limit, "comparison"))]
 
 
 def group_table(scored: ScoredRun, limit: int) -> Iterator[Part]:

@@ -35,6 +35,10 @@ def _coverage(scored: ScoredRun) -> Iterator[Line]:
     if len(suite.selected) < len(suite.known):
         selected = f"{len(suite.selected):,} of {count(len(suite.known), 'case')}"
         yield Line(f"This run is a subset: {selected} selected.", "warn")
+    if scored.run.rules.compare and scored.run.cases and not scored.comparisons:
+        yield Line(
+            f"Nothing to compare: no case has a parameter {scored.run.rules.compare}.", "warn"
+        )
 
 
 def _spending(scored: ScoredRun) -> Iterator[Line]:

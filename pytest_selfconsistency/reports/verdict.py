@@ -1,9 +1,15 @@
 """Scoring a run against the baseline on disk, and saving a new one."""
 
+from dataclasses import replace
 from pathlib import Path
 
+from ..scoring.baseline import Baseline, updated
+from ..scoring.figures import count
+from ..scoring.gates import Gate, applies, nothing_scored
 from ..scoring.results import Rules, Run
 from ..scoring.scored import ScoredRun, score
+from ..scoring.totals import scored_cases
+from . import baseline_file
 from .errors import ReportError
 
 __all__ = ["ReportError", "check_baselines", "conclude"]
@@ -11,7 +17,77 @@ __all__ = ["ReportError", "check_baselines", "conclude"]
 
 def check_baselines(rules: Rules, folder: Path) -> None:
     """Raise ReportError now for a baseline that would fail the run once it is paid for."""
+    if rules.defer_gates:
+        return  # Only the machine that merges needs the files.
+    if rules.baseline is not None:
+        _required(folder / rules.baseline)
+    if rules.save_baseline is not None:
+        baseline_file.load(folder / rules.save_baseline)
 
 
 def conclude(run: Run, folder: Path) -> ScoredRun:
-    return score(run)
+    rules = run.rules
+    baseline: Baseline | str | None = None
+    if rules.baseline is not None and applies(run, "baseline"):
+        try:
+            baseline = _required(folder / rules.baseline)
+        except ReportError as error:
+            baseline = str(error)
+    scored = score(run, baseline)
+    if rules.save_baseline is None or not applies(run, "save_baseline"):
+        return scored
+    try:
+        saved, detail = True, _save(scored, folder, rules.save_baseline)
+    except ReportError as error:
+        saved, detail = False, str(error)
+    return replace(scored, gates=[*scored.gates, Gate("--sc-save-baseline", saved, detail)])
+
+
+def _required(path: Path) -> Baseline:
+    baseline = baseline_file.load(path)
+    if baseline is None:
+        raise ReportError(
+            f"There is no baseline at {path}. Make one from a run that you accept, with "
+            "--sc-save-baseline and without --sc-baseline."
+        )
+    return baseline
+
+
+def _save(scored: ScoredRun, folder: Path, name: str) -> str:
+    run, path = scored.run, folder / name
+    if refusal := _refusal(scored, folder, path):
+        raise ReportError(f"{name} was not saved: {refusal}")
+    old = baseline_file.load(path) or {}
+    new = updated(old, run)
+    baseline_file.save(path, new)
+    fresh = len({case.key for case in scored_cases(run.cases)})
+    detail = f"saved {count(fresh, 'case')} to {name}"
+    if kept := len(new) - fresh:
+        detail += f", kept {kept:,} that did not run"
+    if dropped := len(old.keys() - new.keys()):
+        detail += f", dropped {dropped:,} no longer in the suite"
+    return detail
+
+
+def _refusal(scored: ScoredRun, folder: Path, path: Path) -> str | None:
+    run = scored.run
+    if run.incomplete:
+        return "the run is incomplete"
+    if scored.totals.errors:
+        return f"the run had {count(scored.totals.errors, 'error')}"
+    if not scored_cases(run.cases):
+        return nothing_scored(run.cases)
+    gated = run.rules.baseline
+    if gated is not None and not scored.passed and _same_file(folder / gated, path):
+        return (
+            "a run that fails must not replace the baseline that it is judged by. "
+            "To accept it, save it without --sc-baseline"
+        )
+    return None
+
+
+def _same_file(one: Path, other: Path) -> bool:
+    try:
+        return one.samefile(other)
+    except OSError:
+        return one.resolve() == other.resolve()

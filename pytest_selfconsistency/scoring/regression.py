@@ -1,9 +1,21 @@
 """A run beside its baseline: what broke, what was fixed, and whether it is worse."""
 
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from statistics import fmean
 
-from .baseline import Entry
+from .baseline import Baseline, Entry, entry_of, gone
+from .chance import Counts, broad_loss, net_loss, sign_test, some_broke
+from .figures import count
+from .gates import Gate, nothing_scored
+from .results import Run
+from .totals import scored_cases
+
+# The share of unchanged runs that each test may fail. Together they make 1%.
+_SOME_BROKE = 0.002
+_BROAD_LOSS = 0.004
+_OUTCOMES = 0.004
 
 
 @dataclass(frozen=True)
@@ -12,13 +24,31 @@ class Change:
     before: Entry
     after: Entry
 
+    @property
+    def sampled(self) -> bool:
+        return bool(self.before.of and self.after.of)
+
+    @property
+    def by_outcome(self) -> bool:
+        """Its samples do not tell the whole story. The same rule on both sides keeps it fair."""
+        return not self.sampled or self.before.other_checks or self.after.other_checks
+
+    @property
+    def size(self) -> float:
+        if self.by_outcome:
+            return 1.0
+        return abs(self.after.right / self.after.of - self.before.right / self.before.of)
+
 
 @dataclass(frozen=True)
 class BaselineComparison:
     #: Cases scored on both sides, with the same label. The rates below are of these alone.
     shared: int
+    #: Shared cases whose outcome counts, as their samples have no label or are not all it checks.
+    by_outcome: int
     #: Cases that the baseline lacks; `relabelled` of them are there under another label.
     new: int
+    new_wrong: int
     relabelled: int
     #: Entries whose case no longer exists, and those whose case was not scored in this run.
     removed: int
@@ -32,5 +62,107 @@ class BaselineComparison:
     #: Each distinct change of model or temperature, before and after.
     models: Sequence[tuple[str, str]]
     worse: bool
+    #: What shows that it is worse.
+    why: str | None
     #: Even the loss of every case could be put down to chance, so any net drop counts as worse.
     too_small: bool
+
+
+def compare_with_baseline(run: Run, baseline: Baseline) -> BaselineComparison:
+    cases = {case.key: case for case in scored_cases(run.cases)}
+    shared, new = [], []
+    for key, case in cases.items():
+        entry = entry_of(case)
+        if key in baseline and not entry.relabelled(baseline[key]):
+            shared.append(Change(case.id, baseline[key], entry))
+        else:
+            new.append(case)
+    broke, fixed = _flips(shared)
+    too_small = not beyond_chance([_collapsed(change) for change in shared])
+    why = beyond_chance(shared)
+    if not why and broke and not any(change.after.correct for change in shared):
+        why = "every case that was correct is now wrong"
+    if not why and too_small and len(broke) > len(fixed):
+        why = "with too few cases to tell a drop from chance, any drop fails"
+    sampled = [change for change in shared if change.sampled]
+    models = {(change.before.model, change.after.model) for change in shared}
+    removed = len(gone(run, baseline))
+    return BaselineComparison(
+        shared=len(shared),
+        by_outcome=sum(change.by_outcome for change in shared),
+        new=len(new),
+        new_wrong=sum(case.outcome == "wrong" for case in new),
+        relabelled=sum(case.key in baseline for case in new),
+        removed=removed,
+        not_run=sum(key not in cases for key in baseline) - removed,
+        accuracy=_means([(c.before.correct, c.after.correct) for c in shared]),
+        pass_rate=_means(
+            [(c.before.right / c.before.of, c.after.right / c.after.of) for c in sampled]
+        ),
+        broke=broke,
+        fixed=fixed,
+        models=sorted(pair for pair in models if _model_changed(*pair)),
+        worse=why is not None,
+        why=why,
+        too_small=too_small,
+    )
+
+
+def baseline_gate(name: str, run: Run, found: BaselineComparison) -> Gate:
+    if not scored_cases(run.cases):
+        return Gate(name, False, nothing_scored(run.cases))
+    if not found.shared:
+        fix = "If tests were renamed or labels changed, save it again with --sc-save-baseline"
+        return Gate(name, False, f"{run.rules.baseline} shares no case with this run. {fix}")
+    flips = f"of {count(found.shared, 'case')}, {len(found.broke):,} broke"
+    flips += f" and {len(found.fixed):,} got fixed"
+    if found.worse:
+        return Gate(name, False, f"worse than the baseline: {found.why} ({flips})")
+    if len(found.broke) > len(found.fixed):
+        return Gate(name, True, f"not clearly worse: {flips}, which could be chance")
+    return Gate(name, True, f"no sign that it is worse than the baseline: {flips}")
+
+
+def beyond_chance(changes: Sequence[Change]) -> str | None:
+    """What got worse by more than chance explains, if anything did."""
+    counts = Counter(
+        Counts(c.before.of - c.before.right, c.before.of, c.after.of - c.after.right, c.after.of)
+        for c in changes
+        if c.sampled
+    )
+    loss = net_loss(counts)
+    if some_broke(counts) <= _SOME_BROKE and not _made_up_for(counts, loss):
+        return "some cases lost far more right samples than chance explains"
+    if loss > 0 and broad_loss(counts) <= _BROAD_LOSS:
+        return "fewer samples are right across the suite, by more than chance explains"
+    broke, fixed = _flips([change for change in changes if change.by_outcome])
+    level = _OUTCOMES if counts else _OUTCOMES + _SOME_BROKE + _BROAD_LOSS
+    if sign_test(len(broke), len(fixed)) <= level:
+        return "more cases broke than chance explains"
+    return None
+
+
+def _made_up_for(counts: Counter[Counts], loss: float) -> bool:
+    """Whether gains elsewhere outweigh the broken cases. A little luck elsewhere must not."""
+    mirrored = Counter({each.mirrored(): times for each, times in counts.items()})
+    return loss <= -1 or (loss <= 0 and some_broke(mirrored) <= _SOME_BROKE)
+
+
+def _collapsed(change: Change) -> Change:
+    return replace(change, after=replace(change.after, correct=False, right=0))
+
+
+def _flips(changes: Sequence[Change]) -> tuple[list[Change], list[Change]]:
+    flipped = [change for change in changes if change.before.correct != change.after.correct]
+    flipped.sort(key=lambda change: (-change.size, change.id))
+    return [c for c in flipped if c.before.correct], [c for c in flipped if c.after.correct]
+
+
+def _means(pairs: Sequence[tuple[float, float]]) -> tuple[float, float] | None:
+    return (fmean(a for a, _ in pairs), fmean(b for _, b in pairs)) if pairs else None
+
+
+def _model_changed(before: str, after: str) -> bool:
+    """A case that fails early never reaches its later models, which is no change."""
+    old, new = before.split(", "), after.split(", ")
+    return bool(before and after) and any(a != b for a, b in zip(old, new, strict=False))

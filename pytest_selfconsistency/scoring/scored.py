@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from .compare import Comparison
+from .baseline import Baseline
+from .compare import Comparison, comparisons
 from .figures import count
 from .gates import Gate, threshold_gates
-from .regression import BaselineComparison
+from .regression import BaselineComparison, baseline_gate, compare_with_baseline
 from .results import Run
-from .sweep import Sweep
+from .sweep import Sweep, sweeps
 from .totals import Group, Totals, add_up
 
 
@@ -46,11 +47,20 @@ class ScoredRun:
         return not self.failures
 
 
-def score(run: Run) -> ScoredRun:
+def score(run: Run, baseline: Baseline | str | None = None) -> ScoredRun:
+    """`baseline` is the one to gate against, or the reason that it could not be loaded."""
     if not run.incomplete and (lost := set(run.suite.selected) - {case.id for case in run.cases}):
         run = replace(run, incomplete=f"{count(len(lost), 'selected case')} gave no result")
     totals, groups = add_up(run)
     gates = list(threshold_gates(run, groups))
+    found = None
+    if isinstance(baseline, str):
+        gates.append(Gate("--sc-baseline", False, baseline))
+    elif baseline is not None:
+        found = compare_with_baseline(run, baseline)
+        gates.append(baseline_gate("--sc-baseline", run, found))
     if run.incomplete:
         gates = [Gate(gate.name, False, "the run is incomplete") for gate in gates]
-    return ScoredRun(run, totals, groups, gates)
+    return ScoredRun(
+        run, totals, groups, gates, found, sweeps(groups, run.rules.sweep), comparisons(run.cases)
+    )

@@ -1,8 +1,23 @@
 """Is voting worth it? Accuracy and cost at each n, from one set of samples."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from statistics import fmean
+
+from ..sampling.spend import total_usd
+from . import subsets
+from .advice import Advice, Option, advise
+from .results import CaseResult, SampleResult, VoteResult
+from .totals import Group, gradable, own_votes, scored_cases
+
+__all__ = ["Advice", "Sweep", "SweepRow", "sweeps"]
+
+#: Seeded averages try about this many orders in a group, which is good to a point or better.
+_ORDERS = 4000
+_NO_LABELS = (
+    "There is nothing to sweep, as no sample had a label. Compare the vote itself with one, "
+    "as in `assert vote == expected`."
+)
 
 
 @dataclass(frozen=True)
@@ -23,14 +38,6 @@ class SweepRow:
 
 
 @dataclass(frozen=True)
-class Advice:
-    kind: Literal["vote", "no_gain", "too_few", "unknown"]
-    text: str
-    #: The n to use, where `kind` is "vote".
-    n: int | None = None
-
-
-@dataclass(frozen=True)
 class Sweep:
     group: str
     #: How many of the group's cases the rows cover.
@@ -38,3 +45,123 @@ class Sweep:
     #: Greedy first, if there is one, then by n. Empty if no case could be swept.
     rows: Sequence[SweepRow]
     advice: Advice
+    #: The cases have other votes too, which the rows leave out.
+    partial: bool = False
+
+
+@dataclass(frozen=True)
+class _Swept:
+    case: CaseResult
+    vote: VoteResult
+    #: Those drawn whatever they said.
+    samples: Sequence[SampleResult]
+
+    def costs(self, ns: Sequence[int]) -> list[float | None]:
+        return _costs(self.samples, ns) if not self.case.unseen_cost else [None] * len(ns)
+
+
+def sweeps(groups: Sequence[Group], ns: Sequence[int]) -> list[Sweep]:
+    return [_sweep(group, ns) for group in groups if ns and scored_cases(group.cases)]
+
+
+def _sweep(group: Group, wanted: Sequence[int]) -> Sweep:
+    swept = _labelled_votes(scored_cases(group.cases))
+    if not swept:
+        return Sweep(group.id, 0, [], Advice("unknown", _NO_LABELS))
+    most = max(len(each.samples) for each in swept)
+    ns = sorted(n for n in {1, *wanted} if n <= most)
+    swept = [each for each in swept if len(each.samples) >= ns[-1]]
+    costs = [each.costs(ns) for each in swept]
+    chances = zip(*(subsets.majority(each.samples, ns) for each in swept), strict=True)
+    options = [
+        Option(n, False, at_n, cost)
+        for n, at_n, cost in zip(ns, chances, _sums(costs), strict=True)
+    ]
+    rows = [_row(group, option) for option in options]
+    rows = _with_confidence(_with_scores(rows, swept), swept, costs)
+    if greedy := _greedy(swept):
+        options, rows = [greedy, *options], [_row(group, greedy), *rows]
+    partial = any(len(each.case.votes) > 1 for each in swept)
+    return Sweep(group.id, len(swept), rows, advise(options), partial)
+
+
+def _labelled_votes(cases: Sequence[CaseResult]) -> list[_Swept]:
+    """The test's first labelled vote. Only cases that got it right would reach a later one."""
+    votes = [(case, own_votes(case)) for case in cases]
+    places = [at for _, own in votes for at, vote in enumerate(own) if vote.label is not None]
+    if not places:
+        return []
+    at = min(places)
+    return [
+        _Swept(case, own[at], own[at].samples[: own[at].always_drawn])
+        for case, own in votes
+        if at < len(own) and gradable(own[at]) and own[at].always_drawn
+    ]
+
+
+def _row(group: Group, option: Option) -> SweepRow:
+    return SweepRow(group.id, option.n, option.greedy, option.accuracy, option.cost_usd)
+
+
+def _costs(samples: Sequence[SampleResult], ns: Sequence[int]) -> list[float | None]:
+    prompts = total_usd(sample.prompt_usd for sample in samples)
+    replies = total_usd(sample.reply_usd for sample in samples)
+    if prompts is None or replies is None:
+        return [None] * len(ns)
+    batched = any(sample.batch > 1 for sample in samples)
+    return [(prompts * (1 if batched else n) + replies * n) / len(samples) for n in ns]
+
+
+def _greedy(swept: Sequence[_Swept]) -> Option | None:
+    samples = [each.vote.greedy for each in swept if each.vote.greedy]
+    if len(samples) < len(swept):
+        return None  # On fewer cases it could not be compared with the other rows.
+    cost = total_usd(_costs([sample], [1])[0] for sample in samples)
+    unseen = any(each.case.unseen_cost for each in swept)
+    return Option(1, True, [float(bool(s.right)) for s in samples], None if unseen else cost)
+
+
+def _with_scores(rows: list[SweepRow], swept: Sequence[_Swept]) -> list[SweepRow]:
+    scores = [s.score for each in swept for s in each.samples if s.answer is not None]
+    if not scores or None in scores:
+        return rows
+    ns, orders = [row.n for row in rows], _orders(swept)
+    best = _means(subsets.best_of(each.samples, ns) for each in swept)
+    weighted = _means(subsets.weighted(each.samples, ns, each.case.key, orders) for each in swept)
+    return [
+        replace(row, best_of=at_best, weighted=by_weight)
+        for row, at_best, by_weight in zip(rows, best, weighted, strict=True)
+    ]
+
+
+def _with_confidence(
+    rows: list[SweepRow], swept: Sequence[_Swept], costs: Sequence[Sequence[float | None]]
+) -> list[SweepRow]:
+    if all(None in (each.vote.probability, each.vote.confidence) for each in swept):
+        return rows
+    ns, orders = [row.n for row in rows], _orders(swept)
+    chances, paid = [], []
+    for each, cost in zip(swept, costs, strict=True):
+        bar, probability = each.vote.confidence, each.vote.probability
+        if bar is not None and probability is not None and probability >= bar:
+            chances.append([float(bool(each.samples[0].right))] * len(ns))
+            paid.append([cost[0]] * len(ns))
+        else:
+            chances.append(subsets.majority_after_first(each.samples, ns, each.case.key, orders))
+            paid.append(list(cost))
+    return [
+        replace(row, confidence=accuracy, confidence_cost_usd=cost_usd)
+        for row, accuracy, cost_usd in zip(rows, _means(chances), _sums(paid), strict=True)
+    ]
+
+
+def _orders(swept: Sequence[_Swept]) -> int:
+    return min(200, max(2, _ORDERS // len(swept)))
+
+
+def _means(by_case: Iterable[Sequence[float]]) -> list[float]:
+    return [fmean(at_n) for at_n in zip(*by_case, strict=True)]
+
+
+def _sums(by_case: Iterable[Sequence[float | None]]) -> list[float | None]:
+    return [total_usd(at_n) for at_n in zip(*by_case, strict=True)]

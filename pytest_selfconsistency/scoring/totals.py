@@ -48,6 +48,12 @@ def grouped(
     return dict(found)
 
 
+def function_of(case_id: str) -> str:
+    """A case's id or key without its parameters. The file's name may hold a bracket too."""
+    file, colons, name = case_id.partition("::")
+    return file + colons + name.partition("[")[0]
+
+
 def scored_cases(cases: Iterable[CaseResult]) -> list[CaseResult]:
     """Those that count: an error or a skip says nothing about the model."""
     return [case for case in cases if case.outcome in ("correct", "wrong")]

@@ -1,0 +1,81 @@
+"""The `pytest-selfconsistency` command, which merges the reports of CI shards."""
+
+import argparse
+import glob
+import io
+import os
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from .reports import shard_file, terminal
+from .reports.files import write_reports
+from .reports.text import harmless
+from .reports.verdict import ReportError, conclude
+from .scoring.merge import Shard, merge
+
+_OVERRIDES = ("min_accuracy", "baseline", "save_baseline")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """0 if the merged run passes, 1 if it fails, 2 if a file could not be read or written."""
+    options = _parser().parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A console may not be UTF-8.
+    try:
+        shards = [_overridden(shard_file.load(path), options) for path in _paths(options.reports)]
+        scored = conclude(merge(shards, options.shards), Path())
+        print("\n".join(line.text for line in terminal.summary(scored)))
+        write_reports(scored, json=options.json, html=options.html, markdown=options.markdown)
+    except ReportError as error:
+        print(f"pytest-selfconsistency: {harmless(str(error))}", file=sys.stderr)
+        return 2
+    return 0 if scored.passed else 1
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="pytest-selfconsistency")
+    about = "Merge the --sc-json reports of shards run with --sc-defer-gates, and apply the gates."
+    commands = parser.add_subparsers(dest="command", required=True)
+    add = commands.add_parser("merge", help=about, description=about).add_argument
+    add("reports", nargs="+", metavar="REPORT", help="a shard's JSON report")
+    add("--shards", type=_count, metavar="N", help="expect N reports, and allow a subset of cases")
+    for kind, name in (("json", "JSON"), ("html", "HTML"), ("markdown", "Markdown")):
+        text = f"write the merged {name} report"
+        add(f"--sc-{kind}", f"--{kind}", dest=kind, type=Path, metavar="PATH", help=text)
+    instead = "in place of what the shards were given"
+    add("--sc-min-accuracy", type=_rate, metavar="RATE", help=f"gate on accuracy, {instead}")
+    add("--sc-baseline", metavar="PATH", help=f"gate against this baseline, {instead}")
+    add("--sc-save-baseline", metavar="PATH", help=f"save this baseline, {instead}")
+    return parser
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of 1 or more")
+    return int(text)
+
+
+def _rate(text: str) -> float:
+    try:
+        if 0 <= (rate := float(text)) <= 1:
+            return rate
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"{text!r} is not a number from 0 to 1: write 85% as 0.85")
+
+
+def _paths(patterns: Sequence[str]) -> list[Path]:
+    """Windows shells leave `*.json` to the program."""
+    names = []
+    for pattern in patterns:
+        matches = [] if os.path.exists(pattern) else sorted(glob.glob(pattern))
+        names += matches or [pattern]
+    return [Path(name) for name in names]
+
+
+def _overridden(shard: Shard, options: argparse.Namespace) -> Shard:
+    given = {name: getattr(options, f"sc_{name}") for name in _OVERRIDES}
+    given = {name: value for name, value in given.items() if value is not None}
+    return replace(shard, run=replace(shard.run, rules=replace(shard.run.rules, **given)))
