@@ -15,25 +15,23 @@ _CONTINENTAL = re.compile(rf"(?:0|[1-9]\d*),\d+|{_GROUPED}(?:,\d+)?")
 _ENGLISH_THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
 
 
-def with_decimal_point(cell: str, separator: str, decimal: str | None) -> str | Unreadable:
-    """`decimal` is the user's word on the decimal mark. Without it, the separator is the clue."""
-    if decimal == "." or (decimal is None and separator == ","):
-        return cell
-    amount = _AMOUNT.fullmatch(cell)
+def with_decimal_point(cell: str, decimal: str | None, commas_likely: bool) -> str | Unreadable:
+    """`decimal` is the decimal mark, if known. `commas_likely` settles 12,5 but not 1,234."""
+    amount = None if decimal == "." else _AMOUNT.fullmatch(cell)
     if not amount or not _CONTINENTAL.fullmatch(number := amount["number"]):
         return cell
     english = re.sub(r"[^\d,]", "", number).replace(",", ".")
     respelt = amount["before"] + english + amount["after"]
     if decimal == ",":
         return respelt
-    reads_as_english = "," not in number or _ENGLISH_THOUSANDS.fullmatch(number)
-    if separator == ";":
-        if not reads_as_english:
-            return respelt
-        if not {",", "."} & set(number):
+    if not {",", "."} & set(number):
+        # Spreadsheets group digits with special spaces. Plain ones may be a list or a phone number.
+        return cell if " " in number else respelt
+    if "," not in number or _ENGLISH_THOUSANDS.fullmatch(number):
+        if not commas_likely:
             return cell
-    elif reads_as_english:
-        return cell
+    elif commas_likely:
+        return respelt
     return Unreadable(
         f'holds {cell!r}, which is ambiguous. Add decimal="," to sc_cases if it means {respelt}, '
         'or decimal="." to take it as written, with English conventions.'

@@ -8,15 +8,13 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import islice
 
-from .decimal_commas import with_decimal_point
 from .records import (
-    ID_COLUMN,
     MAX_BYTES,
     MAX_CASES,
     CaseFileError,
     Record,
     Request,
-    column_key,
+    check_count,
 )
 from .table import HEADER_WITHIN, Row, find_header, header_score, records_under
 
@@ -35,17 +33,12 @@ def read_delimited(text: str, request: Request, usual: str) -> Iterator[Record]:
         separator = _separator(text, request, usual)
         rows = _rows(text, separator)
         header = find_header(rows, request)
-        # Stop early in a huge file, but with enough rows for it to be refused.
-        body = list(islice((row for row in rows if not row.blank), 2 * MAX_CASES))
+        body = list(islice((row for row in rows if not row.blank), MAX_CASES + 1))
+    check_count(len(body))
     _check_shape(header, body, separator)
-    for record in records_under(header, body):
-        cells = [
-            (name, with_decimal_point(value, separator, request.decimal))
-            if isinstance(value, str) and column_key(name) != ID_COLUMN
-            else (name, value)
-            for name, value in record.cells
-        ]
-        yield Record(record.where, cells)
+    # Semicolons are what spreadsheets write where the comma is the decimal mark.
+    decimal = request.decimal or ("." if separator == "," else None)
+    return records_under(header, body, decimal, commas_likely=separator == ";")
 
 
 @contextmanager

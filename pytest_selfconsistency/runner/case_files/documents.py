@@ -43,7 +43,7 @@ def listed_cases(document: object, where: str, request: Request) -> list[object]
     if isinstance(document, list):
         return document
     wanted = set(map(column_key, request.required))
-    if not isinstance(document, dict) or wanted <= set(map(column_key, document)):
+    if not isinstance(document, dict) or wanted & set(map(column_key, document)):
         return None
     lists = {}
     for key, value in document.items():

@@ -1,5 +1,6 @@
 """A path to checked cases, whatever the format."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,12 +11,12 @@ from .documents import read_json
 from .records import (
     ID_COLUMN,
     MAX_BYTES,
-    MAX_CASES,
     MAX_MEGABYTES,
     CaseFileError,
     Record,
     Request,
     Unreadable,
+    check_count,
     column_key,
     is_empty,
     missing_column,
@@ -42,8 +43,7 @@ def load(path: Path, request: Request) -> list[Case]:
         columns.update((column_key(name), name) for name, _ in record.cells)
         if all(is_empty(value) for _, value in record.cells):
             continue
-        if len(cases) == MAX_CASES:
-            raise CaseFileError(f"the file is over the limit of {MAX_CASES:,} cases. Split it.")
+        check_count(len(cases) + 1)
         cases.append(_case(record, request))
     if not cases:
         raise CaseFileError("the file has no cases. Add at least one.")
@@ -106,7 +106,7 @@ def _decode(data: bytes) -> str:
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     if (nul := text.find("\0")) >= 0:  # UTF-16 without its mark is valid UTF-8, but full of these.
         line = text.count("\n", 0, nul) + 1
-        raise CaseFileError(_SAVE_AS_UTF8, f"line {line}")
+        raise CaseFileError(f"there is a NUL character, so {_SAVE_AS_UTF8}", f"line {line}")
     return text
 
 
@@ -139,6 +139,8 @@ def _cell(record: Record, column: str) -> object:
         # A copy, so that cases which share a YAML anchor cannot change each other.
         if depth > _MAX_DEPTH:
             value = Unreadable(f"is nested over {_MAX_DEPTH} levels deep. Flatten it.")
+        if isinstance(value, float) and math.isinf(value):
+            value = Unreadable("is too large a number. Put it in quotes.")
         if isinstance(value, Unreadable):
             raise CaseFileError(f"{column!r} {value.problem}", record.where)
         if isinstance(value, list):

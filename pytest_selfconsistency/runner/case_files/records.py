@@ -75,6 +75,11 @@ def mapping_of(pairs: Iterable[tuple[str, object]]) -> dict[str, object]:
     return mapping
 
 
+def check_count(cases: int) -> None:
+    if cases > MAX_CASES:
+        raise CaseFileError(f"the file is over the limit of {MAX_CASES:,} cases. Split it.")
+
+
 def missing_column(column: str, found: Iterable[str], where: str) -> CaseFileError:
     names = [repr(name[:40]) for name in found if name]
     listed = ", ".join(names[:20]) + (", ..." if len(names) > 20 else "")

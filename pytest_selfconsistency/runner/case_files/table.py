@@ -5,7 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
+from .decimal_commas import with_decimal_point
 from .records import (
+    ID_COLUMN,
     CaseFileError,
     Record,
     Request,
@@ -69,15 +71,21 @@ def _check_titles(above: Sequence[Row], header: Row) -> None:
         )
 
 
-def records_under(header: Row, rows: Iterable[Row]) -> Iterator[Record]:
+def records_under(
+    header: Row, rows: Iterable[Row], decimal: str | None, commas_likely: bool = False
+) -> Iterator[Record]:
     names = header.names
     keys = [column_key(name) for name in names]
     for row in rows:
         cells = [_tidy(cell) for cell in row.cells[: len(names)]]
         cells += [None] * (len(names) - len(cells))
-        # Files that were joined end to end repeat their header.
-        if not all(column_key(str(c or "")) == key for c, key in zip(cells, keys, strict=True)):
-            yield Record(row.where, list(zip(names, cells, strict=True)))
+        repeats = (column_key(str(c or "")) == key for c, key in zip(cells, keys, strict=True))
+        if len(keys) > 1 and all(repeats):
+            continue  # Files that were joined end to end repeat their header.
+        for index, cell in enumerate(cells):
+            if isinstance(cell, str) and keys[index] != ID_COLUMN:
+                cells[index] = with_decimal_point(cell, decimal, commas_likely)
+        yield Record(row.where, list(zip(names, cells, strict=True)))
 
 
 def _tidy(cell: object) -> object:

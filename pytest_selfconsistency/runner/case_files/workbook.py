@@ -35,7 +35,7 @@ def read_workbook(data: bytes, request: Request) -> Iterator[Record]:
         raise CaseFileError(
             f"this cannot be read as a workbook ({error}). Save it as .xlsx, with no password."
         ) from None
-    return records_under(find_header(rows, request), rows)
+    return records_under(find_header(rows, request), rows, request.decimal)
 
 
 def _rows(data: bytes, request: Request) -> list[Row]:

@@ -18,6 +18,10 @@ _MAX_DEPTH = 100
 _VALUE_SIZE = 100
 _MAX_ALIASED_SIZE = 200_000_000
 _NUMBER = re.compile(r"-?\d{1,100}(\.\d{1,100})?")
+_HASH_IN_TEXT = re.compile(r" #\S")
+_CUT_SHORT = Unreadable(
+    "is cut short by '#', which starts a comment. Put the text in quotes, or a space after the '#'."
+)
 _TAG = "tag:yaml.org,2002:"
 
 
@@ -43,6 +47,7 @@ class _Builder:
     def __init__(self, text: str) -> None:
         loader = yaml.CBaseLoader if yaml.__with_libyaml__ else yaml.BaseLoader
         self._events: Iterator[Any] = yaml.parse(text, loader)
+        self._text = text
         self._anchors: dict[str, tuple[object, int]] = {}
         self._size = 0
         self._aliased_size = 0
@@ -66,7 +71,7 @@ class _Builder:
         value: object
         if isinstance(event, yaml.ScalarEvent):
             self._size += len(event.value)
-            value = _scalar(event)
+            value = _scalar(event, self._text)
         elif isinstance(event, yaml.SequenceStartEvent):
             value = [self._value(child, depth + 1) for child in self._children()]
         else:
@@ -116,7 +121,9 @@ class _Builder:
         return value
 
 
-def _scalar(event: Any) -> object:
+def _scalar(event: Any, source: str) -> object:
+    if not event.style and _HASH_IN_TEXT.match(source, event.end_mark.index):
+        return _CUT_SHORT
     text: str = event.value
     tag = (event.tag or "").removeprefix(_TAG)
     if tag not in ("", "str", "int", "float", "bool", "null"):
