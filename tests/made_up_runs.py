@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import replace
 
 from pytest_selfconsistency.sampling.spend import Spend
+from pytest_selfconsistency.scoring.baseline import Entry
 from pytest_selfconsistency.scoring.results import (
     CaseResult,
     Rules,
@@ -12,6 +13,7 @@ from pytest_selfconsistency.scoring.results import (
     Suite,
     VoteResult,
 )
+from pytest_selfconsistency.scoring.scored import score
 
 GROUP = "test_app.py::test_answers"
 
@@ -85,3 +87,22 @@ def run(
             spend[member.group] = spend.get(member.group, Spend()) + paid
     suite = suite or Suite(ids, ids)
     return Run(members, spend, suite, Rules(**rules), incomplete, pytest_failed, notes)
+
+
+def full_of(text):
+    """A scored run with every section, and `text` wherever a user or a model could put some."""
+    group = f"{text}.py::test_{text}"
+    samples = [sample(answer, text + "!", text, score=0.5) for answer in (text, text, "-")]
+    extras = {"model": text, "prompt": text, "fields": {text: False}, "greedy": samples[0]}
+    odd = vote([text, text, "-"], text + "!", samples=samples, **extras)
+    odd = replace(odd, confidence=0.8, probability=0.5)
+    shared = {"group": group, "message": text, "min_accuracy": 1.0}
+    members = [
+        case(text, outcome="wrong", votes=[odd], variant=text, pair="1", **shared),
+        case("rival", outcome="wrong", votes=[odd], variant=text + "2", pair="1", **shared),
+        case("assertion", outcome="wrong", message=text),
+        case("error", outcome="error", **shared),
+        case("stopped", outcome="error", stopped=True, group=group, message=f"No: {text[:35]}"),
+    ]
+    made = run(members, notes=[text], baseline=text, compare=text, sweep=[1, 3])
+    return score(made, {members[0].key: Entry(True, 10, 10, model=f"old {text}")})

@@ -10,12 +10,14 @@ from .chance import Counts, broad_loss, net_loss, sign_test, some_broke
 from .figures import count
 from .gates import Gate, nothing_scored
 from .results import Run
-from .totals import scored_cases
+from .totals import function_of, scored_cases
 
 # The share of unchanged runs that each test may fail. Together they make 1%.
-_SOME_BROKE = 0.002
-_BROAD_LOSS = 0.004
+_SOME_BROKE = 0.004
+_BROAD_LOSS = 0.002
 _OUTCOMES = 0.004
+#: A test function with no correct case left fails the gate, if it had this many.
+_WIPED_OUT = 5
 
 
 @dataclass(frozen=True)
@@ -79,9 +81,7 @@ def compare_with_baseline(run: Run, baseline: Baseline) -> BaselineComparison:
             new.append(case)
     broke, fixed = _flips(shared)
     too_small = not beyond_chance([_collapsed(change) for change in shared])
-    why = beyond_chance(shared)
-    if not why and broke and not any(change.after.correct for change in shared):
-        why = "every case that was correct is now wrong"
+    why = beyond_chance(shared) or _wiped_out(shared)
     if not why and too_small and len(broke) > len(fixed):
         why = "with too few cases to tell a drop from chance, any drop fails"
     sampled = [change for change in shared if change.sampled]
@@ -146,6 +146,16 @@ def _made_up_for(counts: Counter[Counts], loss: float) -> bool:
     """Whether gains elsewhere outweigh the broken cases. A little luck elsewhere must not."""
     mirrored = Counter({each.mirrored(): times for each, times in counts.items()})
     return loss <= -1 or (loss <= 0 and some_broke(mirrored) <= _SOME_BROKE)
+
+
+def _wiped_out(changes: Sequence[Change]) -> str | None:
+    """Losing everything never passes, however few the cases or however well others did."""
+    before = Counter(function_of(change.id) for change in changes if change.before.correct)
+    alive = {function_of(change.id) for change in changes if change.after.correct}
+    if before and not alive:
+        return "every case that was correct is now wrong"
+    lost = [name for name, cases in before.items() if cases >= _WIPED_OUT and name not in alive]
+    return f"every case of {min(lost)} is now wrong" if lost else None
 
 
 def _collapsed(change: Change) -> Change:

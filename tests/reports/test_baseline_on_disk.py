@@ -1,0 +1,103 @@
+import pytest
+from made_up_runs import case, cases, run
+
+from pytest_selfconsistency.reports import baseline_file
+from pytest_selfconsistency.reports.verdict import ReportError, check_baselines, conclude
+from pytest_selfconsistency.scoring.baseline import updated
+from pytest_selfconsistency.scoring.results import Rules
+
+GOOD = "A" * 10
+
+
+@pytest.fixture
+def saved(tmp_path):
+    conclude(run(cases(10, GOOD), save_baseline="base.json"), tmp_path)
+    return tmp_path / "base.json"
+
+
+def test_the_file_has_one_sorted_line_for_each_case(tmp_path):
+    members = [case("b", "BBA"), case("a", votes=[])]
+    assert conclude(run(members, save_baseline="new/base.json"), tmp_path).passed
+    assert (tmp_path / "new/base.json").read_text().splitlines() == [
+        '{"selfconsistency_baseline": 1, "cases": {',
+        '"test_app.py::test_answers[a]": {"correct": true},',
+        '"test_app.py::test_answers[b]": {"correct": false, "right": 1, "of": 3, '
+        '"labels": ["A"], "model": "small at temperature 0.7"}',
+        "}}",
+    ]
+
+
+def test_odd_names_and_long_labels_survive(tmp_path):
+    made = run([case('"\n=======\u2028\xe9\ud800', ["x" * 500], "x" * 500)], save_baseline="b")
+    conclude(made, tmp_path)
+    assert baseline_file.load(tmp_path / "b") == updated({}, made)
+    assert (tmp_path / "b").stat().st_size < 300
+
+
+def test_a_byte_order_mark_and_crlf_change_nothing(saved):
+    before = baseline_file.load(saved)
+    saved.write_bytes(b"\xef\xbb\xbf" + saved.read_bytes().replace(b"\n", b"\r\n"))
+    assert baseline_file.load(saved) == before
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        (b"\n}}", b"", "damaged"),
+        (b"\n}}", b"\n<<<<<<< HEAD\n}}", "git conflict"),
+        (b'baseline": 1', b'baseline": 2', "Upgrade"),
+        (b"selfconsistency_baseline", b"schema", "not a baseline"),
+        (b'"right": 10', b'"right": 11', "not valid"),
+        (b'"correct": true', b'"correct": "no"', "not valid"),
+        (b'"of"', b'"off"', "not valid"),
+        (b"[1]", b"[2]", "twice"),
+        (b"small", b"\xff", "damaged"),
+    ],
+)
+@pytest.mark.parametrize("rule", ["baseline", "save_baseline"])
+def test_a_bad_file_is_refused_early_fails_late_and_is_left_alone(saved, rule, old, new, words):
+    saved.write_bytes(damaged := saved.read_bytes().replace(old, new))
+    with pytest.raises(ReportError, match=words):
+        check_baselines(Rules(**{rule: "base.json"}), saved.parent)
+    assert not conclude(run(cases(10), **{rule: "base.json"}), saved.parent).passed
+    assert saved.read_bytes() == damaged
+
+
+def test_only_a_baseline_to_gate_against_must_exist(tmp_path):
+    check_baselines(Rules(save_baseline="none.json"), tmp_path)
+    check_baselines(Rules(baseline="none.json", defer_gates=True), tmp_path)
+    with pytest.raises(ReportError, match="no baseline at"):
+        check_baselines(Rules(baseline="none.json"), tmp_path)
+    assert not conclude(run(cases(1), baseline="none.json"), tmp_path).passed
+
+
+@pytest.mark.parametrize(
+    "made",
+    [
+        run([case(1), case(2, outcome="error")], save_baseline="base.json"),
+        run(cases(2), incomplete="interrupted", save_baseline="base.json"),
+        run(cases(2, outcome="skipped"), save_baseline="base.json"),
+        run(cases(10, "BBBBB"), baseline="./base.json", save_baseline="base.json"),
+        run(cases(2), save_baseline="base.json/impossible"),
+    ],
+)
+def test_a_refused_save_is_a_failed_gate_and_changes_nothing(saved, made):
+    before = saved.read_bytes()
+    gate = conclude(made, saved.parent).gates[-1]
+    assert (gate.name, gate.passed) == ("--sc-save-baseline", False)
+    assert saved.read_bytes() == before
+
+
+def test_a_passing_run_replaces_the_baseline_that_judged_it(saved):
+    made = run(cases(11, GOOD), baseline="base.json", save_baseline=str(saved))
+    scored = conclude(made, saved.parent)
+    assert (scored.passed, scored.baseline.new, len(baseline_file.load(saved))) == (True, 1, 11)
+
+
+@pytest.mark.parametrize(
+    ("members", "rules"),
+    [(cases(1), {"defer_gates": True}), ([], {"from_ini": ["baseline", "save_baseline"]})],
+)
+def test_a_shard_or_a_run_of_other_tests_touches_no_baseline(tmp_path, members, rules):
+    assert conclude(run(members, baseline="a", save_baseline="b", **rules), tmp_path).passed
+    assert not list(tmp_path.iterdir())
