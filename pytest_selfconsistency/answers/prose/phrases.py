@@ -1,0 +1,89 @@
+"""The words that are a reply's answer, when any words could be."""
+
+import re
+import unicodedata
+
+from .markup import unmarked
+from .reading import closing_sentences
+from .statements import Form, statements
+
+_WRAPPERS = ("**", "__", "```", "`", "*", '"', "'", "$")
+_WRAPPED_HEAD = re.compile(r"""\*\*(.+?)\*\*|`([^`]+)`|"([^"]+)"|\$([^$]+)\$(?!\d)""")
+_ALTERNATIVE = re.compile(r",? (?:or|and) ")
+_SENTENCE_END = re.compile(
+    r"(?<!\b[A-Z])(?<!\b(?:St|Dr|Mr|Ms|Mt|Jr|vs))(?<!\bMrs)[.!](?= +[A-Z(*])"
+)
+_REMARK = re.compile(r",? (?:because|since)\b|, (?:which|as|the|a|an|so|not|with|given) | ?—| \(")
+_ABOUT_THE_ANSWER = re.compile(
+    r"(?:not |(?:correct|right|helpful|useful|clear|consistent|reasonable|based|obtained|found|"
+    r"calculated|given|as follows|below|let's|let me|first,|to find)\b(?!\.?\Z(?<!helpful)(?<!helpful\.)))",
+    re.IGNORECASE,
+)
+_BOLD = re.compile(r"\*\*([^*]{1,100})\*\*(?!:)(?<!:\*\*)")
+_NAMED = re.compile(
+    r"""(?:\b(?:is|was|are|be)|[Ii]t's):? ((?:[A-Z"][^\s]*)(?: (?:[A-Z]\S*|of|the|de|da|van))*)\Z"""
+)
+_DOUBT = re.compile(r"\b(?:not|never|if|whether|or|unless)\b|n't")
+_MOST_WORDS_ALONE = 3
+
+
+def normalised(text: str) -> str:
+    """Without case, surplus space, a closing full stop, or quotes and emphasis around it all."""
+    text = unicodedata.normalize("NFC", " ".join(unmarked(text).split()))
+    for _ in range(3):
+        text = text.rstrip(".! ") or text
+        for wrapper in _WRAPPERS:
+            inside = text.removeprefix(wrapper).removesuffix(wrapper)
+            if len(inside) == len(text) - 2 * len(wrapper) and wrapper not in inside:
+                text = inside.strip()
+    return text.casefold()
+
+
+def stated_phrase(reply: str, *, trimmed: bool = False) -> str | None:
+    """What the last statement says. `trimmed` also drops a reason or remark that follows."""
+    for statement in statements(reply):
+        phrase = unmarked(statement.text).strip()
+        if statement.form is Form.ENCLOSED:
+            return _head(phrase, trimmed=False) if phrase.startswith(('"', "**")) else phrase
+        if phrase.strip("*_") and not _ABOUT_THE_ANSWER.match(phrase):
+            return _head(phrase, trimmed=trimmed)
+    return None
+
+
+def _head(phrase: str, *, trimmed: bool) -> str:
+    wrapped = _WRAPPED_HEAD.match(phrase)
+    if wrapped and not _ALTERNATIVE.match(phrase, wrapped.end()):
+        return wrapped[wrapped.lastindex or 0]
+    phrase = _SENTENCE_END.split(phrase, 1)[0]
+    if trimmed and "=" not in phrase:
+        phrase = _REMARK.split(phrase, 1)[0] or phrase
+    # The emphasis of "**Answer: Paris**" opens before the statement does.
+    return phrase.replace("**", "") if phrase.count("**") == 1 and "**" in phrase[-3:] else phrase
+
+
+def unstated_phrase(reply: str) -> str | None:
+    """A few words that stand alone, or that the last sentence stresses or names."""
+    lines = reply.strip().split("\n")
+    if len(lines) == 1 and len(lines[0].split()) <= _MOST_WORDS_ALONE:
+        lines = [unmarked(lines[0])]
+        if not re.search(r"\b(?:is|[Ii]t's) |[=:] ", lines[0]):
+            return lines[0]
+    sentence = next(closing_sentences(reply), "").strip().rstrip(".!")
+    if not _DOUBT.search(sentence):
+        stressed: list[str] = _BOLD.findall(sentence + "**" * (sentence.count("**") % 2))
+        if len(stressed) == 1 and len(stressed[0].split()) <= 2 * _MOST_WORDS_ALONE:
+            return stressed[0]
+    alone = [line for line in lines if line.strip() and _stands_alone(line)]
+    if len(lines) > 1 and len(alone) == 1 and alone[0] in (lines[0], lines[-1]):
+        return unmarked(alone[0]).strip()
+    named = None if _DOUBT.search(sentence) else _NAMED.search(sentence)
+    return named[1] if named else None
+
+
+def _stands_alone(line: str) -> bool:
+    line = line.strip("* \r")
+    return (
+        len(line.split()) <= _MOST_WORDS_ALONE
+        and not line.endswith(("!", ",", "?"))
+        and not re.search(r"[:=#`\\{}]|\A(?:Sure|Okay|OK|Solution|Certainly)\b", line)
+    )

@@ -1,0 +1,175 @@
+"""From a reply to one answer of some kind: the stated one, else the one that it concludes with."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from ..reply import without_thinking
+from .markup import unmarked
+from .statements import LONGEST_STATEMENT, Form, Statement, statements
+
+T = TypeVar("T")
+
+
+class Mention(NamedTuple):
+    """Something in a text that looks like an answer. No value means one that cannot be read."""
+
+    value: Any
+    start: int
+    end: int
+
+
+@dataclass(frozen=True)
+class Kind(Generic[T]):
+    """What the shared stages need to know about numbers, dates or a set of labels."""
+
+    mentions: Callable[[str], list[Mention]]
+    conclude: Callable[[str], T | None]
+    """The answer in unmarked prose that states none."""
+    cues: tuple[str, ...] = ()
+    follow: Callable[[str, list[Mention]], list[Mention]] = lambda text, found: found
+    """Skip a statement's working, so that its first mention is its answer."""
+
+
+_LEAD_IN = re.compile(
+    r"""(?:[\s*_`"'(\[{$:>~≈#]|-\ |[a-z]\ ?=|(?:about|approx\.?|approximately|around|roughly|exactly
+    |just|simply|only|clearly|definitely|probably|most|likely|therefore,?|thus|then|indeed|actually
+    |still|equal\ to|option|choice|letter|the|an?|on|[a-z]+day,?|usd|eur|rs\.?)(?![a-z]))*+""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_ALTERNATIVE = re.compile(
+    r"""[*_`"')\]$%]*+(?:(?:\ [a-z]+)?,?\ \(?(?:or|and|to|&)\ (?:(?:maybe|possibly|perhaps)\ )?
+    |\ ?[/-]\ ?|,\ ?)(?:option\ )?[*_`"'(\[$]*""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_JOINED = re.compile(r"[\s$\\()\[\]]*(?:,|,? ?(?:or|and))[\s$\\()\[\]]*")
+_GIVES_UP = re.compile(
+    r"\b(?:(?:cannot|can't|can not|unable to|not possible to|impossible to|no way to|could not|"
+    r"couldn't) (?:be |\w+ly )?(?:answer|determin|calculat|comput|solv|work|provid|say|tell|know|"
+    r"find|giv|help|assist|decid|classif|writ)|(?:do not|don't) know|not sure|"
+    r"(?:not|n't have|not have) enough info|insufficient (?:info|data)|"
+    r"(?:is|remains) (?:unknown|unclear|undetermined)|none of the (?:above|options|choices))"
+)
+_NO_ANSWER = re.compile(
+    r"\W*(?:a (?:little|bit) )?(?:unknown|unclear|undefined|undetermined|indeterminate|none|n/a|"
+    r"neither|either|between|impossible|(?:more|less|greater|fewer) than|at (?:least|most)|"
+    r"not (?:among|one|listed|in|a|any|available|possible|known|given|provided|clear))\b",
+    re.IGNORECASE,
+)
+_SECOND_THOUGHTS = re.compile(
+    r"\b(?:wait|actually|correction|oops|sorry|on second thought|my mistake|scratch that)\b"
+)
+_CORRECTED_TO = re.compile(
+    r"""(?:\b(?:is|it's|that's|be|get|gives|makes?|make that|meant?|actually|correction|wait)|=)"""
+    r"""[,:]? [*"'($]*\Z""",
+    re.IGNORECASE,
+)
+_ENDS_CLAUSE = re.compile(r"""[*"')%$]*(?: [a-z]+)?(?:[.!,]|\s*\Z|\n)""")
+_EXPLANATION = re.compile(r"\n[#* ]*(?:explanation|reason|rationale|justification|work)", re.I)
+_SENTENCE_BREAK = re.compile(r"[.!?](?<![\s.][A-Z]\.)[*\"')]*\s+(?=[A-Z(*])|\n")
+_ASIDE = re.compile(
+    r"[\W_]*(?:note\b|confidence|let me know|(?:i )?hope|feel free|would you like|source|"
+    r"(?:to |double.)?(?:check|verif)\w*[:,]|p\.s\.)|\s*\([^()]*\)\.?\s*\Z",
+    re.IGNORECASE,
+)
+_MOST_SENTENCES = 12
+
+
+def read(kind: Kind[T], reply: str) -> T | None:
+    reply = without_thinking(reply)
+    stated = statements(reply, kind.cues)
+    for statement in stated:
+        text = unmarked(statement.text)
+        found = kind.mentions(text)
+        rest = reply[statement.end :]
+        if opens(text, found):
+            answer = _first(kind, text, found)
+            if statement.form is not Form.ENCLOSED:
+                rest = text[found[0].end :] + rest
+            elif _has_rival(kind, reply, statement, next(stated, None), answer):
+                return None
+            return corrected(kind, answer, rest)
+        if _NO_ANSWER.match(text):
+            return None
+        if statement.form is Form.ENCLOSED:
+            return kind.conclude(text)
+        if statement.form is Form.HEADED or text.lstrip().startswith("that "):
+            answer = kind.conclude(text + _EXPLANATION.split(rest, 1)[0])
+            if answer is not None or gives_up(text):
+                return answer
+    return kind.conclude(reply)
+
+
+def opens(text: str, found: list[Mention]) -> bool:
+    """Whether the text goes straight to its first mention."""
+    return bool(found) and _LEAD_IN.fullmatch(text, 0, found[0].start) is not None
+
+
+def _first(kind: Kind[T], text: str, found: list[Mention]) -> T | None:
+    found = kind.follow(text, found)
+    return None if not found or is_hedged(text, found, 0) else found[0].value
+
+
+def _has_rival(
+    kind: Kind[T], reply: str, statement: Statement, earlier: Statement | None, answer: T | None
+) -> bool:
+    r"""Whether this is the second half of "\boxed{2} or \boxed{3}"."""
+    if earlier is None or not 0 < statement.start - earlier.end < 20:
+        return False
+    if not _JOINED.fullmatch(reply, earlier.end, statement.start):
+        return False
+    return any(rival.value != answer for rival in kind.mentions(unmarked(earlier.text))[:1])
+
+
+def is_hedged(text: str, found: list[Mention], index: int) -> bool:
+    """Whether a mention is one of several on offer: "B or C", "3-4"."""
+    neighbours = found[max(0, index - 1) : index + 2]
+    return any(
+        left.value != right.value
+        and _ALTERNATIVE.fullmatch(text, left.end, right.start)
+        # "0.25, or 25%" says one thing twice.
+        and text.startswith("%", left.end) == text.startswith("%", right.end)
+        for left, right in zip(neighbours, neighbours[1:], strict=False)
+    )
+
+
+def corrected(kind: Kind[T], answer: T | None, rest: str) -> T | None:
+    """The answer, unless what follows it thinks again: "Wait, it is 11"."""
+    rest = rest[-LONGEST_STATEMENT:]
+    doubt = _SECOND_THOUGHTS.search(rest.lower())
+    if not doubt:
+        return answer
+    rest = unmarked(rest[doubt.start() :])
+    found = kind.mentions(rest)
+    for index in reversed(range(len(found))):
+        value, start, end = found[index]
+        if _CORRECTED_TO.search(rest, max(0, start - 20), start) and _ENDS_CLAUSE.match(rest, end):
+            return None if is_hedged(rest, found, index) else value
+    return answer
+
+
+def gives_up(sentence: str) -> bool:
+    return _GIVES_UP.search(sentence.lower()) is not None
+
+
+def closing_sentences(reply: str) -> Iterator[str]:
+    """The last few sentences, unmarked and the last first, without notes and pleasantries."""
+    tail = reply.rstrip()
+    if len(tail) > LONGEST_STATEMENT:
+        tail = tail[-LONGEST_STATEMENT:].partition(" ")[2]
+    left = _MOST_SENTENCES
+    for line in reversed(tail.split("\n")):
+        if _ASIDE.match(line) and line != tail:
+            continue
+        for sentence in reversed(_SENTENCE_BREAK.split(unmarked(line))):
+            if sentence.strip() and (sentence == tail or not _ASIDE.match(sentence)):
+                yield sentence
+                left -= 1
+                if not left:
+                    return
+
+
+def is_emphasised(text: str, mention: Mention) -> bool:
+    before = text[: mention.start]
+    return before.count("**") % 2 == 1 or before.count("__") % 2 == 1

@@ -1,0 +1,166 @@
+"""Where a reply says what its answer is: boxes, tags, JSON keys and "the answer is"."""
+
+import json
+import re
+from collections.abc import Iterator
+from enum import Enum, auto
+from typing import NamedTuple
+
+from .markup import lowered
+
+# These two bounds keep the time linear, whatever the reply.
+LONGEST_STATEMENT = 1500
+_MOST_CUES = 60
+
+
+class Form(Enum):
+    ENCLOSED = auto()  # \boxed{18}: all of it is the answer, so nothing else in the reply is.
+    HEADED = auto()  # Answer: ...
+    SENTENCE = auto()  # The answer is ...
+
+
+class Statement(NamedTuple):
+    text: str
+    form: Form
+    start: int
+    end: int
+
+
+_BRACE = re.compile(r"\\.|[{}]")
+_JSON_VALUE = re.compile(
+    r"""["']\s{0,9}:\s{0,40}(?:"((?:[^"\\]|\\.)*+)"|'([^']*+)'|(\[[^\]]*+\]|[^\s,}"']++))?"""
+)
+_JSON_KEY_START = re.compile(r"""["'](?:(?:final|correct|predicted)[_ ]?)?\Z""")
+_CALL = re.compile(r"""\( ?(["'][^\n]*?["']|\w{1,20}) ?\)|\[([^\]\n]*)\]""")
+_LINK = re.compile(
+    r"""
+    (?:\ (?:choice|option|letter)|\ \([^()\n]{1,40}\)|,\ (?:therefore|then|however),
+       |\ (?:to|for|in|of)\ (?:th(?:e|is|at)|your)(?:\ [\w/'-]+){0,4}?
+       |\ (?:here|therefore|thus|then|now|really|actually))?
+    [*_]{0,3}
+    (?: \ (?P<verb>is|was|(?:would|will|must|should|has\ to|seems\ to|appears\ to)\ be)\b[*_]*\ ?:?
+      | \ ?(?:[:=\uff1a\u2014\u2192]|-+>|[-\u2013](?=\ ))
+      | (?P<heading>[\ \r]*(?=\n)) )
+    (?:[*_]{1,3}(?=\s))?
+    """,
+    re.VERBOSE,
+)
+_HEADING_START = re.compile(r"(?:\A|\n)[#*_ ]*(?:the )?(?:final |correct )?\Z")
+_NOT_THE_MODELS = re.compile(
+    r"\b(?:wrong|incorrect|tempting|naive|another|other|previous|earlier|original|initial|"
+    r"example|(?:do|did)n't think the|(?:not sure|unsure|know) (?:if|whether) the) \Z"
+)
+_SUPPOSING = re.compile(r"\b(?:if|had|otherwise|without)\b[^.\n]*\Z")
+# The line that holds the answer may come after blank lines and the opening of display maths.
+_LINE = re.compile(r"(?:\s|\\\[|\$\$|```\w*(?=\n))*+([^\n]*)")
+_FIRST_STEP = re.compile(r"[*# ]*(?:1[.)] +\S|step \d)")
+_AFTER_HASHES = re.compile(r"[ *]*(?:[-\u2212$€£\\(.]{0,3} ?\d(?!\d*[.):] +[*a-z])|\S+\s*\Z)")
+
+
+def statements(reply: str, cues: tuple[str, ...] = ()) -> Iterator[Statement]:
+    """A reply's statements of its answer, the last first. `cues` are other words for "answer"."""
+    lower = lowered(reply)
+    words = ("answer", *cues)
+    if keyed := _json_answer(reply, lower, words):
+        yield keyed
+        return
+    places = {cue: lower.rfind(cue) for cue in ("\\boxed", "\\fbox", "####", *words)}
+    for _ in range(_MOST_CUES):
+        cue = max(places, key=places.__getitem__)
+        start = places[cue]
+        if start < 0:
+            return
+        places[cue] = lower.rfind(cue, 0, start)
+        end = start + len(cue)
+        if cue in words:
+            found = _worded(reply, lower, start, end)
+        elif cue == "####":
+            found = _hashed(reply, lower, start, end)
+        else:
+            found = _boxed(reply, start, end)
+        if found:
+            yield found
+
+
+def _json_answer(reply: str, lower: str, words: tuple[str, ...]) -> Statement | None:
+    """In a reply that ends as JSON, the key outranks whatever the other fields say."""
+    if not lower.rstrip("` \r\n").endswith("}"):
+        return None
+    for word in words:
+        start = lower.rfind(word + '"')
+        if start >= 0 and (found := _keyed(reply, lower, start, start + len(word))):
+            return found
+    return None
+
+
+def _keyed(reply: str, lower: str, start: int, end: int) -> Statement | None:
+    value = _JSON_VALUE.match(reply, end, end + LONGEST_STATEMENT)
+    if not value or not _JSON_KEY_START.search(lower, max(0, start - 12), start):
+        return None
+    text = value[1] or value[2] or value[3] or ""
+    if value[3] == "null":
+        text = ""
+    elif value[1] and "\\" in text and not re.search(r"(?<!\\)\\(?:frac|boxed|text|times)", text):
+        with_escapes = f'"{text}"'
+        try:
+            text = json.loads(with_escapes, strict=False)
+        except ValueError:
+            text = value[1]
+    return Statement(text, Form.ENCLOSED, start, value.end())
+
+
+def _worded(reply: str, lower: str, start: int, end: int) -> Statement | None:
+    limit = end + LONGEST_STATEMENT
+    before = lower[max(0, start - 80) : start]
+    if before[-1:].isalpha() and not before.endswith("final"):
+        return None
+    follower = lower[end : end + 1]
+    if follower == ">":
+        return _tagged(reply, lower, start, end)
+    if follower in ("'", '"'):
+        return _keyed(reply, lower, start, end)
+    if call := _CALL.match(reply, end, limit):
+        return Statement(call[1] or call[2], Form.ENCLOSED, start, call.end())
+    link = _LINK.match(lower, end, limit)
+    if not link or _NOT_THE_MODELS.search(before[-32:]):
+        return None
+    if link["heading"] is not None and not _HEADING_START.search(before):
+        return None
+    if link["verb"] == "would be" and _SUPPOSING.search(before):
+        return None
+    line = _LINE.match(reply, link.end(), limit)
+    assert line
+    if "\n" in line[0] and _FIRST_STEP.match(lower, line.start(1)):
+        return None
+    return Statement(line[1], Form.SENTENCE if link["verb"] else Form.HEADED, start, line.end())
+
+
+def _tagged(reply: str, lower: str, start: int, end: int) -> Statement | None:
+    tag_start = lower.rfind("<", max(0, start - 10), start)
+    if tag_start < 0:
+        return None
+    if lower[tag_start + 1] != "/":  # A stop sequence often takes the closing tag.
+        inside = reply[end + 1 : end + LONGEST_STATEMENT].partition("</")[0]
+        return Statement(inside.strip(), Form.ENCLOSED, tag_start, end + len(inside))
+    return None
+
+
+def _hashed(reply: str, lower: str, start: int, end: int) -> Statement | None:
+    """GSM8K's marker, which Markdown also uses for headings."""
+    if not _AFTER_HASHES.match(lower, end, end + LONGEST_STATEMENT):
+        return None
+    line = reply[end : end + LONGEST_STATEMENT].partition("\n")[0]
+    return Statement(line.strip(), Form.ENCLOSED, start, end + len(line))
+
+
+def _boxed(reply: str, start: int, end: int) -> Statement | None:
+    if not reply[end : end + 2].lstrip().startswith("{"):
+        return None
+    depth = 0
+    for brace in _BRACE.finditer(reply, end, end + LONGEST_STATEMENT):
+        depth += (brace[0] == "{") - (brace[0] == "}")
+        if depth == 0:
+            inside = reply[end : brace.start()].lstrip()[1:]
+            # An empty box is the prompt's instruction, echoed.
+            return Statement(inside, Form.ENCLOSED, start, brace.end()) if inside else None
+    return Statement("", Form.ENCLOSED, start, len(reply))
