@@ -1,4 +1,4 @@
-"""Download a Llama-style chat model and write it as the 8-bit GGUF file that llama.cpp serves.
+"""Download a Llama-style chat model and write it as the 8-bit GGUF file that Ollama serves.
 
 Usage: convert_model.py HUB_NAME OUTPUT.gguf
 """
@@ -41,7 +41,7 @@ def describe_tokenizer(writer: gguf.GGUFWriter, folder: Path) -> None:
 
 
 def interleave_rotary_halves(weights: numpy.ndarray, heads: int) -> numpy.ndarray:
-    """The hub stores each head's rotary pairs as two halves; llama.cpp wants them adjacent."""
+    """The hub stores each head's rotary pairs as two halves; GGUF wants them adjacent."""
     return weights.reshape(heads, 2, -1, weights.shape[1]).swapaxes(1, 2).reshape(weights.shape)
 
 
