@@ -2,25 +2,11 @@
 
 import pytest
 
-OPTIONS = ("-p", "no:asyncio", "-p", "no:hypothesispytest", "-p", "no:selfconsistency")
+OPTIONS = ("-p", "no:asyncio", "-p", "no:hypothesispytest")
 
 
 @pytest.fixture
 def run(pytester):
-    pytester.makeconftest(
-        """
-        import pytest
-        from pytest_selfconsistency.runner import case_files
-
-        def pytest_configure(config):
-            config.addinivalue_line("markers", "sc_cases")
-
-        @pytest.hookimpl(trylast=True)
-        def pytest_generate_tests(metafunc):
-            if metafunc.definition.get_closest_marker("sc_cases"):
-                case_files.parametrize(metafunc)
-        """
-    )
     folder = pytester.mkdir("suite")
     (folder / "cases.csv").write_text("ID,The question,Expected,Hint\nq1,a,A,\nq2,b,B,up\n")
 
