@@ -1,1 +1,44 @@
 """LLM regression tests for pytest: sample, vote, and gate the build on accuracy."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from . import answers
+    from .model import Model, NoAnswer, Sample, Vote
+    from .sampling.errors import SamplingError
+    from .sampling.provider import Completion, Provider, ServiceError
+    from .sampling.reply import Reply
+    from .voting.selection import best_of, weighted
+
+__all__ = [
+    "Completion",
+    "Model",
+    "NoAnswer",
+    "Provider",
+    "Reply",
+    "Sample",
+    "SamplingError",
+    "ServiceError",
+    "Vote",
+    "answers",
+    "best_of",
+    "weighted",
+]
+
+# This package loads in every pytest run on the machine, so its names load on first use.
+_HOMES = {
+    **dict.fromkeys(("Model", "NoAnswer", "Sample", "Vote"), ".model"),
+    **dict.fromkeys(("Completion", "Provider", "ServiceError"), ".sampling.provider"),
+    **dict.fromkeys(("best_of", "weighted"), ".voting.selection"),
+    "Reply": ".sampling.reply",
+    "SamplingError": ".sampling.errors",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "answers":
+        return import_module(".answers", __name__)
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name], __name__), name)

@@ -1,0 +1,67 @@
+"""A vote is written once, as a generator of steps. These run one, with or without `await`."""
+
+from collections.abc import Generator
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeVar
+
+from ..sampling.reply import Reply
+from ..sampling.request import Want
+from .trail import Trail
+
+T = TypeVar("T")
+
+
+class Step(Protocol):
+    def run(self) -> Any: ...
+    async def arun(self) -> Any: ...
+
+
+Steps = Generator[Step, Any, T]
+
+
+def run(steps: Steps[T]) -> T:
+    __tracebackhide__ = True
+    try:
+        step = next(steps)
+        while True:
+            step = steps.send(step.run())
+    except StopIteration as end:
+        return end.value  # type: ignore[no-any-return]
+    finally:
+        steps.close()
+
+
+async def arun(steps: Steps[T]) -> T:
+    __tracebackhide__ = True
+    try:
+        step = next(steps)
+        while True:
+            step = steps.send(await step.arun())
+    except StopIteration as end:
+        return end.value  # type: ignore[no-any-return]
+    finally:
+        steps.close()
+
+
+async def off_the_loop(function: Any, *args: Any) -> Any:
+    import anyio.to_thread
+
+    # Its own limiter: with the shared one, nested waits could take all threads and deadlock.
+    return await anyio.to_thread.run_sync(
+        function, *args, abandon_on_cancel=True, limiter=anyio.CapacityLimiter(1)
+    )
+
+
+@dataclass(frozen=True)
+class Draw:
+    trail: Trail
+    want: Want
+
+    def run(self) -> list[Reply]:
+        return self.trail.take(self.want)
+
+    async def arun(self) -> list[Reply]:
+        with self.trail.noting_failures():
+            must_wait = self.trail.source.must_wait(self.want)
+        replies: list[Reply] = await off_the_loop(self.run) if must_wait else self.run()
+        return replies

@@ -1,0 +1,158 @@
+"""The end of a run: the verdict, the reports, and tidying the recordings."""
+
+import shlex
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import pytest
+
+from ..reports import terminal
+from ..reports.verdict import ReportError, conclude
+from ..sampling.credentials import Secrets
+from ..sampling.errors import NO_RECORDING
+from ..scoring.figures import count
+from ..scoring.results import CaseResult, Run, Suite
+from ..scoring.scored import ScoredRun
+from .collection import Collection
+from .junit import add_failed_gates
+from .rules import rules_of
+from .supply import recordings_of
+
+_MARKUP = {"good": "green", "bad": "red", "warn": "yellow", "title": "bold"}
+
+
+class Conclusion:
+    def __init__(self, session: pytest.Session, collection: Collection) -> None:
+        self._session = session
+        self._config = session.config
+        self._options = collection.options
+        self._ledger = collection.ledger
+        self._scored: ScoredRun | None = None
+        self._report_problem: str | None = None
+
+    def reach(
+        self, results: Mapping[str, CaseResult], crashes: Mapping[str, str], suite: Any
+    ) -> bool:
+        """Score the run and write its reports. Returns whether all is well."""
+        suite = Suite(**suite)
+        cases = self._in_order(results, crashes, suite)
+        run = Run(
+            cases,
+            self._ledger.spend(),
+            suite,
+            rules_of(self._options),
+            self._incomplete(cases),
+            self._session.exitstatus not in (0, pytest.ExitCode.NO_TESTS_COLLECTED),
+        )
+        notes = [*self._ledger.notes(), *self._tidy_recordings(run)]
+        scored = self._scored = conclude(replace(run, notes=notes), self._options.here)
+        add_failed_gates(self._config, scored)
+        try:
+            self._config.hook.pytest_sc_report(config=self._config, run=scored)
+        except ReportError as error:
+            self._report_problem = str(error)
+        reporter = self._config.pluginmanager.get_plugin("terminalreporter")
+        if reporter and (failed := [gate for gate in scored.gates if not gate.passed]):
+            reporter._add_stats("gate failed", failed)  # or pytest's last line reads as a pass
+        return scored.passed and not self._report_problem
+
+    def _in_order(
+        self, results: Mapping[str, CaseResult], crashes: Mapping[str, str], suite: Suite
+    ) -> list[CaseResult]:
+        """As they were selected, whichever worker finished first."""
+        found = dict(results)
+        for nodeid in crashes.keys() & set(suite.selected) - found.keys():
+            found[nodeid] = CaseResult(
+                nodeid, nodeid.partition("[")[0], nodeid, "error", message=crashes[nodeid]
+            )
+        ordered = [found[i] for i in dict.fromkeys([*suite.selected, *found]) if i in found]
+        keys, how_to_record = Counter(case.key for case in ordered), self._how_to_record()
+        for place, case in enumerate(ordered):
+            if keys[case.key] > 1:  # identical rows
+                ordered[place] = case = replace(case, key=case.id)
+            if case.message == NO_RECORDING:
+                ordered[place] = replace(case, message=how_to_record)
+        return ordered
+
+    def _how_to_record(self) -> str:
+        given = list(self._config.invocation_params.args)
+        kept = [
+            argument
+            for before, argument in zip(["", *given], given, strict=False)
+            if "--sc-cache" not in (before, str(argument).partition("=")[0])
+        ]
+        command = shlex.join(["pytest", *map(str, kept), "--sc-cache=reuse"])
+        return (
+            f"{NO_RECORDING} A prompt, the model or a setting has changed, or a vote needs more "
+            f"samples than were recorded. To record what is missing:\n"
+            f"    {Secrets().hide_in_message(command)}"
+        )
+
+    def _incomplete(self, cases: Iterable[CaseResult]) -> str | None:
+        session = self._session
+        if any(case.stopped and not case.message.startswith(NO_RECORDING) for case in cases):
+            return "sampling stopped"
+        if session.shouldfail or session.shouldstop:
+            return "pytest stopped early"
+        if session.exitstatus not in (0, 1, pytest.ExitCode.NO_TESTS_COLLECTED):
+            return "interrupted"
+        reporter = self._config.pluginmanager.get_plugin("terminalreporter")
+        errors = reporter.stats.get("error", ()) if reporter else ()
+        if any(report.when == "collect" for report in errors):
+            return "errors during collection"
+        return None
+
+    def _tidy_recordings(self, run: Run) -> list[str]:
+        recordings = recordings_of(self._config, self._options)
+        if recordings is None or not run.cases:
+            return []
+        whole = not run.incomplete and len(run.cases) >= len(set(run.suite.selected))
+        notes = []
+        try:
+            if whole and self._ledger.unharmed() and recordings.mode != "replay":
+                recordings.commit(self._ledger)
+            if self._options.get("cache_prune"):
+                everything = {case.id for case in run.cases if case.outcome in ("correct", "wrong")}
+                # A case that failed early may not have reached all its requests, but is wrong on
+                # these recordings for good.
+                if whole and everything >= set(run.suite.known) and not self._narrowed():
+                    files = {case.id.partition("::")[0] for case in run.cases}
+                    dropped = recordings.prune(self._ledger, files, self._config.rootpath)
+                    notes.append(f"Pruned {count(dropped, 'unused recording')}.")
+                else:
+                    notes.append(
+                        "Nothing was pruned: that needs every case in the collected files to run, "
+                        "with no error and no skip."
+                    )
+        except OSError as error:
+            notes.append(f"Could not tidy {recordings.folder}: {error.strerror}.")
+        return notes
+
+    def _narrowed(self) -> bool:
+        """Naming one class, or --lf, hides the file's other classes from collection."""
+        named = any("::" in argument for argument in self._config.args)
+        return named or self._config.getoption("lf", False)
+
+    def print_summary(self) -> None:
+        if self._scored and self._scored.run.cases:
+            self._config.get_terminal_writer().sep("=", "self-consistency")
+            self._print(terminal.summary(self._scored))
+        else:
+            self.print_verdict()
+
+    def print_verdict(self) -> None:
+        """With no summary, only a failure needs words."""
+        scored = self._scored
+        explained = scored and (scored.run.cases or scored.gates) and not scored.passed
+        self._print([terminal.Line(""), *terminal.verdict(scored)] if scored and explained else [])
+
+    def _print(self, lines: list[terminal.Line]) -> None:
+        reporter = self._config.pluginmanager.get_plugin("terminalreporter")
+        if self._report_problem:
+            lines.append(terminal.Line(self._report_problem, "bad"))
+        if reporter:
+            for line in lines:
+                markup = {_MARKUP[line.tone]: True} if line.tone in _MARKUP else {}
+                reporter.write_line(line.text, **markup)

@@ -1,0 +1,217 @@
+"""What is known of each coming test, which to scout next, and which guesses to pay for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import pytest
+
+from ...sampling.request import Want
+from ..markers import function_of
+from ..supply import Supply
+from .scout import Sighting
+from .trust import Record, Trust
+
+
+@dataclass
+class Guess:
+    """Of one case's requests."""
+
+    record: Record
+    seen: bool = False
+    #: The keys that the last scout named, and those that two scouts agree on. Only the latter are
+    #: paid for, so a prompt with a timestamp or a random id in it costs nothing.
+    named: set[str] = field(default_factory=set)
+    confirmed: set[str] = field(default_factory=set)
+    wants: list[Want] = field(default_factory=list)
+    asked: bool = False
+    paid: set[str] = field(default_factory=set)
+    #: Scouts have nothing more to tell.
+    done: bool = False
+    obstacle: str | None = None
+    #: What the test really asked for.
+    real: set[str] = field(default_factory=set)
+    matched: bool = False
+
+    @property
+    def unconfirmed(self) -> bool:
+        return any(want.request.key not in self.confirmed for want in self.wants)
+
+
+class Planner:
+    """Not thread-safe: the caller holds a lock."""
+
+    def __init__(self, items: Sequence[pytest.Item], supply: Supply, window: int) -> None:
+        self._items = items
+        self._supply = supply
+        self.window = window
+        names = [function_of(item) for item in items]
+        self.trust = Trust(names)
+        self._records = [self.trust.records[name] for name in names]
+        self._guesses: dict[int, Guess] = {}
+        self._now = 0
+        #: A scout died here. None goes further until the real process has come this far.
+        self._barrier = 0
+        #: Prompts depend on the tests before, as with a shared iterator, so scouts skip none.
+        self._in_step = False
+
+    def guess(self, place: int) -> Guess:
+        if place not in self._guesses:
+            self._guesses[place] = Guess(self._records[place])
+        return self._guesses[place]
+
+    def _ahead(self, start: int) -> range:
+        end = min(self._now + self.window, len(self._items))
+        return range(start, min(end, self._barrier) if self._barrier > self._now else end)
+
+    # The real run.
+
+    def arrive(self, place: int) -> None:
+        self._now = place
+
+    def really_asked(self, place: int, key: str) -> None:
+        guess = self.guess(place)
+        guess.real.add(key)
+        self._check_match(guess)
+
+    def _check_match(self, guess: Guess) -> None:
+        if not guess.matched and not guess.real.isdisjoint(guess.named):
+            guess.matched, was_proven = True, guess.record.proven
+            self.trust.matched(guess.record)
+            if not was_proven:
+                self.pay_all()
+
+    def leave(self, place: int, waited: float) -> None:
+        guess = self._guesses.pop(place, None) or Guess(self._records[place])
+        record = guess.record
+        if guess.real and (guess.paid - guess.real or (guess.named and not guess.matched)):
+            self.trust.missed(record, paid=bool(guess.paid - guess.real))
+        if record.started and (guess.obstacle or record.given_up or record.misses_in_a_row):
+            record.reason = guess.obstacle or record.reason
+            record.waited += waited
+        for key in guess.paid - guess.real:
+            self._supply.sampler.withdraw(key)
+        if record.given_up:
+            self._drop(record)
+        elif not record.started:
+            # Its fixtures are set up now, so scouts that could not do that can inherit them.
+            for other, stuck in list(self._guesses.items()):
+                if stuck.record is record and stuck.obstacle and not stuck.paid:
+                    del self._guesses[other]
+        record.started = True
+
+    def _drop(self, record: Record) -> None:
+        for guess in self._guesses.values():
+            if guess.record is record and not guess.done:
+                guess.done = True
+                for key in guess.paid:
+                    self._supply.sampler.withdraw(key)
+
+    # Scouts.
+
+    def in_flight(self, guess: Guess) -> bool:
+        sampler = self._supply.sampler
+        return guess.asked and any(
+            want.stop - 1 not in sampler.held(want.request.key) and not sampler.failed(want)
+            for want in guess.wants
+        )
+
+    def due(self, guess: Guess) -> bool:
+        """Whether a scout could learn something new of this case."""
+        if guess.done or guess.record.given_up:
+            return False
+        return not guess.seen or guess.unconfirmed or (guess.asked and not self.in_flight(guess))
+
+    def route(self, start: int, fewest: int) -> list[int]:
+        """The cases for the next scout, or none if there are too few to be worth a fork."""
+        ahead = self._ahead(start)
+        due = [place for place in ahead if self.due(self.guess(place))]
+        if len(due) < fewest:
+            return []
+        if self._in_step:
+            return list(range(start, due[-1] + 1))
+        # Go over one known case again before the new ones: if its request has changed, then
+        # skipping tests misleads, and this shows it before anything is paid for.
+        new = next((place for place in due if not self._guesses[place].seen), start)
+        checks = [place for place in (start, new - 1) if place >= start]
+        return sorted(
+            {*due, *(p for p in checks if self._worth_checking(self._guesses[p], p, new))}
+        )
+
+    def _worth_checking(self, guess: Guess, place: int, new: int) -> bool:
+        return bool(guess.confirmed) and (place == new - 1 or not guess.record.proven)
+
+    def hear(self, sighting: Sighting) -> bool:
+        """Take in a sighting. False if the scout's further ones cannot be believed."""
+        if sighting.place < self._now:
+            return True
+        guess = self.guess(sighting.place)
+        if guess.record.given_up or (guess.done and not guess.confirmed):
+            return True
+        if guess.named <= sighting.keys:
+            guess.confirmed |= guess.named
+            unproven = guess.record.matches and not guess.record.proven
+            if sighting.after_whole_test and guess.confirmed and unproven:
+                self.trust.prove(guess.record)
+                self.pay_all()
+        elif guess.confirmed and sighting.after_whole_test and not guess.record.proven:
+            guess.record.given_up = True
+            guess.record.reason = "its prompts depend on the results of the tests before"
+            self._drop(guess.record)
+            return False
+        elif guess.named <= guess.confirmed and not self._in_step and not sighting.obstacle:
+            self._in_step = True
+            return False
+        else:
+            guess.done = True
+            guess.obstacle = sighting.obstacle or (
+                "its prompts are not the same from one run of a test to the next"
+            )
+            return True
+        if guess.done or (guess.asked and _spans(guess.wants) == _spans(sighting.wants)):
+            guess.done = guess.done or any(map(self._supply.sampler.failed, guess.wants))
+            return True
+        guess.seen, guess.named, guess.obstacle = True, sighting.keys, sighting.obstacle
+        guess.wants, guess.asked, guess.done = sighting.wants, False, not sighting.wants
+        self._check_match(guess)
+        self._pay(sighting.place, guess)
+        return True
+
+    def died(self, place: int) -> None:
+        guess = self.guess(place)
+        if place < self._now or guess.done:
+            return
+        guess.done, guess.obstacle = True, "it hangs or crashes when cut off from the world"
+        self._barrier = place
+        guess.record.deaths += 1
+        if guess.record.deaths >= 3:
+            guess.record.given_up, guess.record.reason = True, guess.obstacle
+
+    # Money.
+
+    def awaiting_service(self, start: int) -> list[pytest.Item]:
+        ahead = ((self._items[place], self.guess(place)) for place in self._ahead(start))
+        waiting = (item for item, guess in ahead if guess.wants and not guess.asked)
+        return [item for item in waiting if self._supply.known_service(item) is None]
+
+    def pay_all(self) -> None:
+        for place in self._ahead(self._now):
+            if place in self._guesses:
+                self._pay(place, self._guesses[place])
+
+    def _pay(self, place: int, guess: Guess) -> None:
+        if guess.asked or guess.done or not guess.wants or guess.unconfirmed:
+            return
+        service = self._supply.known_service(self._items[place])
+        if service is None or not self.trust.may_pay(guess.record, place):
+            return
+        guess.asked = True
+        if not guess.record.proven:
+            guess.record.paid.add(place)
+        for want in guess.wants:
+            guess.paid.add(want.request.key)
+            if self._supply.sampler.peek(want, service) is None:
+                self._supply.sampler.ask(want, service, place)
+
+
+def _spans(wants: Sequence[Want]) -> set[tuple[str, int]]:
+    return {(want.request.key, want.stop) for want in wants}

@@ -1,0 +1,63 @@
+"""A case's names: in its group, in a baseline, and beside its rivals under --sc-compare."""
+
+import dataclasses
+import hashlib
+import re
+
+import pytest
+
+from .. import answers
+from .collection import parameters_of
+from .markers import function_of
+
+
+def group_of(item: pytest.Item, compare: str | None) -> str:
+    variant = variant_of(item, compare)
+    return function_of(item) + ("" if variant is None else f"[{variant}]")
+
+
+def variant_of(item: pytest.Item, compare: str | None) -> str | None:
+    if compare is None or compare not in parameters_of(item):
+        return None
+    value = parameters_of(item)[compare]
+    name = _given_id(item, compare, value) or getattr(value, "__name__", None)
+    if not name or name == "<lambda>":
+        name = answers.spell(value)
+    return name if len(name) <= 40 else f"{' '.join(name.split())[:30]}~{_digest(value)[:6]}"
+
+
+def _given_id(item: pytest.Item, name: str, value: object) -> str | None:
+    for mark in item.iter_markers("parametrize"):
+        if len(mark.args) < 2 or mark.args[0] != name:
+            continue
+        ids = mark.kwargs.get("ids")
+        for index, entry in enumerate(mark.args[1]):
+            is_param = isinstance(entry, type(pytest.param()))
+            if (entry.values[0] if is_param else entry) is value:
+                listed = ids[index] if isinstance(ids, list | tuple) else None
+                given = (is_param and entry.id) or listed
+                if given or callable(value):
+                    return str(given or f"{getattr(value, '__name__', name)}{index}")
+    return None
+
+
+def pair_of(item: pytest.Item, compare: str | None) -> str | None:
+    if compare not in parameters_of(item):
+        return None
+    others = {name: value for name, value in parameters_of(item).items() if name != compare}
+    return f"{function_of(item)}[{_digest(others)}]"
+
+
+def key_of(item: pytest.Item) -> str:
+    """The node id, but with `case7` named by its content, so that it survives an inserted row."""
+    function, bracket, parameters = item.nodeid.partition("[")
+    for name, value in parameters_of(item).items():
+        data = isinstance(value, dict | list | tuple) or hasattr(value, "model_dump")
+        if data or dataclasses.is_dataclass(value):
+            numbered = rf"(?<![^-]){re.escape(name)}\d+(?=[-\]])"
+            parameters = re.sub(numbered, f"{name}~{_digest(value)}", parameters)
+    return function + bracket + parameters
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(ascii(answers.spell(value)).encode()).hexdigest()[:12]

@@ -1,0 +1,153 @@
+"""Runs beside each case, turns pytest's reports into its outcome, and sends that on as data."""
+
+import json
+import os
+from collections.abc import Generator, Sequence
+from typing import Any
+
+import pytest
+
+from ..reports.text import harmless
+from ..reports.verdict import ReportError, check_baselines
+from ..sampling.errors import MissingRecording, RunStopped
+from ..sampling.terms import Terms
+from .case import Case, Fetcher
+from .junit import case_properties
+from .markers import has_fixture, is_case, marker_of
+from .options import Options
+from .records import case_result
+from .repeats import run_repeats
+from .rules import rules_of
+from .supply import Supply
+from .verdicts import Verdict, judge_phase
+
+_CASE = pytest.StashKey[Case]()
+_SEVERITY = (None, "correct", "skipped", "wrong", "error")
+#: Seconds that requests in flight get to land when the run ends, and after Ctrl-C.
+_PATIENCE, _PATIENCE_WHEN_INTERRUPTED = 30.0, 0.7
+
+
+class Outcomes:
+    def __init__(self, options: Options, supply: Supply) -> None:
+        self._options = options
+        self.supply = supply
+        self._terms: Terms = supply.sampler.terms
+        self._fetcher: Fetcher | None = None
+        #: A reason, known from the start, why no case should run.
+        self._refusal: str | None = None
+        self._occurrences: tuple[pytest.Item | None, dict[str, Any]] = (None, {})
+        self._interrupted = False
+
+    def prepare(self, session: pytest.Session, cases: Sequence[pytest.Item]) -> None:
+        config = session.config
+        try:
+            check_baselines(rules_of(self._options), self._options.here)
+        except ReportError as error:
+            self._refusal = str(error)
+        # Without xdist, pytest itself stops here.
+        if session.testsfailed and not config.option.continue_on_collection_errors:
+            self._refusal = "Nothing was sampled, because of the errors during collection."
+        ahead = [i for i in cases if has_fixture(i) and marker_of(i).get("lookahead", True)]
+        unscoutable = ("usepdb", "trace", "setuponly", "forked")
+        if len(ahead) < 2 or self._refusal or self.supply.replaying or not hasattr(os, "fork"):
+            return
+        if not self._options.get("no_lookahead") and not any(
+            config.getoption(name, False) for name in unscoutable
+        ):
+            from .lookahead import Lookahead
+
+            self._fetcher = Lookahead(config, ahead, self.supply, self._options.get("concurrency"))
+            config.pluginmanager.register(self._fetcher, "selfconsistency-lookahead")
+
+    def case_of(self, item: pytest.Item) -> Case:
+        if _CASE not in item.stash:
+            # A rerun keeps counting its requests, so that it draws afresh.
+            if self._occurrences[0] is not item:
+                self._occurrences = item, {}
+            counts = self._occurrences[1]
+            item.stash[_CASE] = Case(item, self._options, self.supply, self._fetcher, counts)
+        return item.stash[_CASE]
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> Any:
+        if has_fixture(item) or not is_case(item) or item.config.option.setuponly:
+            return None
+        case = self.case_of(item)
+        del item.stash[_CASE]  # each repeat's reports are left as pytest makes them
+        item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
+        for report, error in run_repeats(case, nextitem):
+            self._rule_on(case, report, judge_phase(case.trail, report.when, error))
+            item.ihook.pytest_runtest_logreport(report=report)
+        item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
+        return True
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_call(self, item: pytest.Item) -> None:
+        if self._refusal and is_case(item):
+            raise RunStopped(self._refusal)
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item, call: pytest.CallInfo[None]
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        if _CASE not in item.stash and not has_fixture(item):
+            return (yield)
+        case, excinfo = self.case_of(item), call.excinfo
+        verdict = judge_phase(case.trail, call.when, excinfo and excinfo.value)
+        if verdict.sampling_error or (verdict.outcome == "wrong" and case.covered):
+            # Nobody will read this traceback, and building one takes longer than the test did.
+            setattr(item, "repr_failure", lambda excinfo: verdict.message)  # noqa: B010
+        elif excinfo and verdict.outcome == "wrong":
+            for vote in case.trail.votes[-3:]:
+                if vote.answer is not None:
+                    excinfo.value.add_note(self._terms.secrets.hide(vote.explain()))
+        try:
+            report = yield
+        finally:
+            vars(item).pop("repr_failure", None)
+        if call.excinfo is not excinfo:  # unittest's failures arrive only now
+            verdict = judge_phase(case.trail, call.when, call.excinfo and call.excinfo.value)
+        self._rule_on(case, report, verdict)
+        if call.when == "teardown":
+            del item.stash[_CASE]
+        return report
+
+    def _rule_on(self, case: Case, report: Any, verdict: Verdict) -> None:
+        if report.when == "teardown" and report.passed:
+            verdict = Verdict("correct")  # what went wrong before has been reported
+        elif report.failed and verdict.outcome == "correct" and "XPASS" not in report.longreprtext:
+            verdict = Verdict("error", report.longreprtext[-2000:])  # another plugin failed it
+        lines = self._terms.secrets.hide(verdict.message).split("\n")
+        message = "\n".join(map(harmless, lines))
+        xfailed = report.skipped and hasattr(report, "wasxfail")
+        tolerated = case.covered or (xfailed and not case.marker.get("must_pass"))
+        if verdict.outcome == "wrong" and tolerated:
+            if not xfailed:
+                report.outcome, report.longrepr, report.wasxfail = "skipped", message, message
+                report.sc_status = "wrong"
+        elif verdict.outcome in ("wrong", "error"):
+            if verdict.sampling_error or not report.failed:
+                report.longrepr = message
+            report.outcome = "failed"
+            vars(report).pop("wasxfail", None)
+        shared = isinstance(verdict.sampling_error, RunStopped | MissingRecording)
+        if shared:
+            report.sc_status = "stopped"
+        counts = verdict.outcome != "correct" or report.when == "call"
+        if counts and _SEVERITY.index(verdict.outcome) > _SEVERITY.index(case.outcome):
+            case.outcome, case.message = verdict.outcome, message
+            case.tolerated, case.stopped = tolerated, shared
+        if report.when == "teardown":
+            result = case_result(case, self._options.get("compare"), self._terms.secrets.hide)
+            plain = result.to_plain()
+            # As JSON from a worker, since xdist cannot send half a surrogate pair.
+            report.sc_result = plain if self._terms.worker == "main" else json.dumps(plain)
+            if getattr(case.item.config.option, "xmlpath", None):
+                report.user_properties = [*report.user_properties, *case_properties(result)]
+
+    def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        self._interrupted = excinfo.type is KeyboardInterrupt
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionfinish(self) -> None:
+        self.supply.sampler.close(_PATIENCE_WHEN_INTERRUPTED if self._interrupted else _PATIENCE)

@@ -1,0 +1,32 @@
+"""Keeping credentials out of messages, reports and recordings."""
+
+import os
+import re
+from collections.abc import Iterable
+
+_HIDDEN = "[redacted]"
+_SECRET_VARIABLE = re.compile(r"(API_?KEY|ADMIN_KEY|_TOKEN|_SECRET|PASSWORD)$", re.IGNORECASE)
+_URL_LOGIN = re.compile(r"(?<=://)[^/\s@]{1,300}@")
+_URL_SECRET = re.compile(r"([?&][\w-]{0,30}(?:key|token|secret|sig|code)=)[^&\s'\"]+", re.I)
+#: Shorter keys are placeholders for local servers, such as "ollama": words that a reply may hold.
+_SHORTEST_KEY = 12
+
+
+class Secrets:
+    def __init__(self) -> None:
+        self._known: frozenset[str] = frozenset()
+        self.add(value for name, value in os.environ.items() if _SECRET_VARIABLE.search(name))
+
+    def add(self, values: Iterable[object]) -> None:
+        # The last word drops a scheme such as "Bearer".
+        words = (word for value in values if isinstance(value, str) for word in value.split()[-1:])
+        self._known |= {word for word in words if len(word) >= _SHORTEST_KEY}
+
+    def hide(self, text: str) -> str:
+        for secret in self._known:
+            text = text.replace(secret, _HIDDEN)
+        return text
+
+    def hide_in_message(self, text: str) -> str:
+        """Also clean URLs, which a message of ours may quote but a reply is free to make up."""
+        return _URL_SECRET.sub(rf"\1{_HIDDEN}", _URL_LOGIN.sub("", self.hide(text)))

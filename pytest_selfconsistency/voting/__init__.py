@@ -1,0 +1,1 @@
+"""Answers to a winner, and when to stop. Pure."""

@@ -1,0 +1,55 @@
+"""Picking a winner by a score for each reply, instead of by a count."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from .blocs import Bloc
+
+Scorer = Callable[[Any, Any], Any]
+
+
+@dataclass(frozen=True)
+class Selection:
+    kind: Literal["best_of", "weighted"]
+    scorer: Scorer
+
+    def score(self, prompt: object, reply: object) -> float:
+        given = self.scorer(prompt, reply)
+        try:
+            score = float(given)
+        except (TypeError, ValueError):
+            score = math.nan
+        if not math.isfinite(score):
+            raise ValueError(f"A scoring function must return a finite number, not {given!r}.")
+        if self.kind == "weighted" and score < 0:
+            raise ValueError(
+                f"weighted() needs scores of 0 or more, not {score}: with negative weights, each "
+                "backer counts against its answer. Pass a raw reward through a sigmoid first."
+            )
+        return score
+
+    def pick(self, blocs: Sequence[Bloc], scores: Mapping[int, float]) -> tuple[Bloc, int]:
+        """The winning bloc and its best sample. A tie goes to the lowest sample index."""
+
+        def best_sample(bloc: Bloc) -> int:
+            return max(bloc.indexes, key=scores.__getitem__)
+
+        def strength(bloc: Bloc) -> tuple[float, int]:
+            if self.kind == "best_of":
+                return scores[best_sample(bloc)], -best_sample(bloc)
+            return math.fsum(scores[index] for index in bloc.indexes), -bloc.indexes[0]
+
+        winner = max(blocs, key=strength)
+        return winner, best_sample(winner)
+
+
+def best_of(score: Scorer) -> Selection:
+    """The answer of the reply with the highest `score(prompt, reply)` wins."""
+    return Selection("best_of", score)
+
+
+def weighted(score: Scorer) -> Selection:
+    """Each reply backs its answer with the weight `score(prompt, reply)`."""
+    return Selection("weighted", score)

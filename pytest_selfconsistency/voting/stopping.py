@@ -1,0 +1,70 @@
+"""How many samples a vote draws, round by round."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Literal
+
+from .blocs import Bloc
+
+Stop = Literal["exact", "adaptive", "never"]
+
+#: `adaptive` stops at this lead. benchmarks/stopping.py sets it beside other rules.
+DECISIVE_LEAD = 3
+#: From its third round on, `exact` draws all that is left if that is no more than this. It holds
+#: a vote of 10 to three waits, not six, for about 4% more samples.
+LAST_FEW = 4
+
+
+def backers_needed(min_agreement: float, n: int) -> int:
+    # Through the decimal that the user wrote: 0.28 * 25 is a hair over 7 in floats.
+    return math.ceil(Fraction(str(min_agreement)) * n)
+
+
+@dataclass(frozen=True)
+class StopRule:
+    n: int
+    mode: Stop = "exact"
+    min_agreement: float | None = None
+    #: Samples to draw whatever they say, for a baseline or a sweep. Those past `n` do not vote.
+    at_least: int = 0
+
+    @property
+    def always_drawn(self) -> int:
+        half = (self.n + 1) // 2
+        first = {"exact": half, "adaptive": min(half, DECISIVE_LEAD), "never": self.n}[self.mode]
+        return max(first, self.at_least)
+
+    def next_round(self, blocs: Sequence[Bloc], drawn: int, rounds: int) -> int:
+        """How many more to draw, after `rounds` rounds have given `drawn`; 0 ends the vote."""
+        left = self.n - drawn
+        if left <= 0:
+            return 0
+        needed = _fewest_to_settle(blocs, left)
+        if self.mode == "adaptive":
+            needed = min(needed, max(0, DECISIVE_LEAD - _size(blocs, 0) + _size(blocs, 1)))
+        needed = max(needed, self._fewest_to_settle_agreement(blocs, left))
+        if needed and self.mode == "exact":
+            # A close vote rarely settles on the fewest that could do it.
+            needed = left if rounds >= 2 and left <= LAST_FEW else needed + needed // 3
+        return min(needed, left)
+
+    def _fewest_to_settle_agreement(self, blocs: Sequence[Bloc], left: int) -> int:
+        if self.min_agreement is None:
+            return 0
+        short = backers_needed(self.min_agreement, self.n) - _size(blocs, 0)
+        return max(0, min(short, left - short + 1))
+
+
+def _size(blocs: Sequence[Bloc], place: int) -> int:
+    return blocs[place].size if place < len(blocs) else 0
+
+
+def _fewest_to_settle(blocs: Sequence[Bloc], left: int) -> int:
+    # The leader is safe from this many more samples. A rival that spoke first would win a tie.
+    margin = _size(blocs, 0)
+    for rival in blocs[1:]:
+        wins_ties = rival.indexes[0] < blocs[0].indexes[0]
+        margin = min(margin, blocs[0].size - rival.size - wins_ties)
+    return max(0, math.ceil((left - margin) / 2))
