@@ -1,0 +1,5 @@
+"""The report as one HTML file that loads nothing."""
+
+from .page import render
+
+__all__ = ["render"]
