@@ -33,4 +33,4 @@ def cost_axis(costs: Sequence[float], steps: int) -> Axis:
     """From $0, in as many steps as the other axis has, so that they share grid lines."""
     needed = (max(costs) or 0.01) / steps
     unit = 10.0 ** math.floor(math.log10(needed))
-    return Axis(0, next(unit * k for k in (1, 2, 3, 4, 5, 10, 20) if unit * k >= needed), steps)
+    return Axis(0, next(unit * k for k in (1, 2, 5, 10, 20) if unit * k >= needed), steps)

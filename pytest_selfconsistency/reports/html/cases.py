@@ -46,7 +46,8 @@ def cases_json(scored: ScoredRun) -> Iterator[str]:
     used = 0
     yield "["
     for case in sorted(scored.run.cases, key=lambda case: _worst_first(case, broke)):
-        for detail in _DETAILS:
+        # One that is nearly full is not tried, or every later case would be drafted in vain.
+        for detail in (each for each in _DETAILS if used < 0.9 * each.until):
             plain = _case(case, names[case.id], case.id in broke, detail)
             text = json.dumps(plain, ensure_ascii=False, separators=(",", ":"))
             text = text.replace("<", r"\u003c")

@@ -56,6 +56,8 @@ def chart(sweeps: Sequence[Sweep]) -> Iterator[str]:
         name = escaped(names[sweep.group])
         yield f'<li><i class="swatch colour-{colour}"></i>{name}{unknown}</li>'
     yield '<li><i class="solid"></i>accuracy</li>'
+    if plot.greedy:
+        yield '<li><i class="dotted"></i>greedy accuracy</li>'
     if plot.cost:
         yield '<li><i class="dashed"></i>cost of one run</li>'
     yield "</ul>\n"

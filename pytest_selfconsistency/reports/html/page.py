@@ -83,8 +83,10 @@ def _case_list(scored: ScoredRun) -> str:
     return f"""<section id="cases" hidden>
 <h2>Cases, worst first</h2>
 <div class="filters" role="search">
-<input id="search" type="search" aria-label="Search" placeholder="Search names, prompts, replies">
-<select id="outcome" aria-label="Outcome"><option value="">all outcomes</option>{options}</select>
+<input id="search" type="search" aria-label="Search" autocomplete="off"
+ placeholder="Search names, prompts, replies">
+<select id="outcome" aria-label="Outcome" autocomplete="off">
+<option value="">all outcomes</option>{options}</select>
 </div>
 <p id="status" role="status"></p>
 <div id="list"></div>

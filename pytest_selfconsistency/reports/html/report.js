@@ -5,6 +5,7 @@
 const PAGE = 100;
 const byId = (id) => document.getElementById(id);
 const cases = JSON.parse(byId("data").textContent);
+const abridged = cases.some((item) => item.note || item.votes.some((vote) => vote.note));
 const [search, outcome, list, more] = ["search", "outcome", "list", "more"].map(byId);
 
 /** Children that are empty or false are left out. */
@@ -38,7 +39,8 @@ function drawBar([answer, votes, voters, right]) {
 
 function drawReply(reply) {
   const about = element("span", "quiet", ` ${reply.about}`);
-  const summary = element("summary", "", element("code", "", reply.answer), mark(reply.right), about);
+  const answer = element("code", "", reply.answer);
+  const summary = element("summary", "", answer, mark(reply.right), about);
   const body = text("pre", "", reply.text) || element("p", "quiet", "(an empty reply)");
   return Object.assign(element("details", "reply", summary, body), { open: reply.open });
 }
@@ -63,9 +65,10 @@ function drawBody(item) {
     "div",
     "body",
     element("code", "quiet", item.id),
-    text("pre", "message", item.message),
     text("p", "warn", item.note),
     ...item.votes.map(drawVote),
+    item.message && element("h3", "", "From pytest"),
+    text("pre", "message", item.message),
   );
 }
 
@@ -115,8 +118,7 @@ function showMore() {
   more.hidden = list.childElementCount === found.length;
   const [shown, total] = [list.childElementCount, found.length].map((n) => n.toLocaleString("en"));
   const status = found.length ? `Showing ${shown} of ${total}.` : "No case matches.";
-  const cut = cases.some((item) => item.note || item.votes.some((vote) => vote.note));
-  const caveat = cut && search.value ? " Text that was left out for size is not searched." : "";
+  const caveat = abridged && search.value ? " Text that was left out for size is not searched." : "";
   byId("status").textContent = status + caveat;
   return rows;
 }
@@ -129,7 +131,5 @@ function restart() {
 search.addEventListener("input", restart);
 outcome.addEventListener("change", restart);
 more.addEventListener("click", () => showMore()[0].firstChild.focus());
-// Going back to the page restores the filters after this script has run.
-addEventListener("pageshow", (event) => !event.persisted && (search.value || outcome.value) && restart());
 byId("cases").hidden = false;
 restart();
