@@ -137,6 +137,11 @@ class Model:
 
         return async_client(self._open_trail)
 
+    def close(self) -> None:
+        """Release the thread and connections now, rather than at garbage collection or exit."""
+        if isinstance(self._trail.source, StandaloneSource):
+            self._trail.source.close()
+
     def __repr__(self) -> str:
         return "sc_model" if self._trail.source.retains else f"Model({self._settings.model!r})"
 

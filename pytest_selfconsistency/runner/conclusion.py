@@ -92,8 +92,8 @@ class Conclusion:
 
     def _incomplete(self, cases: Iterable[CaseResult]) -> str | None:
         session = self._session
-        if any(case.stopped and not case.message.startswith(NO_RECORDING) for case in cases):
-            return "sampling stopped"
+        if stop := next((case.message for case in cases if case.stopped), None):
+            return "recordings are missing" if stop.startswith(NO_RECORDING) else "sampling stopped"
         if session.shouldfail or session.shouldstop:
             return "pytest stopped early"
         if session.exitstatus not in (0, 1, pytest.ExitCode.NO_TESTS_COLLECTED):

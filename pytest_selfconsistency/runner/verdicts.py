@@ -1,5 +1,6 @@
 """What one phase of a case comes to: correct, wrong, an error or skipped."""
 
+import re
 import traceback
 import unittest
 from dataclasses import dataclass
@@ -49,7 +50,8 @@ def is_assertion(error: BaseException) -> bool:
 
 
 def describe(error: BaseException) -> str:
-    text = str(error)[:2000]
+    # Without pytest's "+ where" lines, which repeat the prompt and hold memory addresses.
+    text = re.split(r"\n +\+ +(?:where|and) ", str(error)[:2000])[0]
     return text if text and is_assertion(error) else f"{type(error).__name__}: {text}".rstrip(": ")
 
 

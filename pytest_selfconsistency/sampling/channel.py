@@ -30,6 +30,7 @@ _OUTAGE = 3
 
 class Inbox(Protocol):
     def held(self, key: str) -> Mapping[int, Reply]: ...
+    def failed(self, want: Want) -> bool: ...
     def deliver(self, key: str, samples: Mapping[int, Reply]) -> None: ...
     def fail(self, key: str, error: SamplingError) -> None: ...
 
@@ -52,6 +53,8 @@ class Channel:
         self.dispatcher = asyncio.create_task(self._dispatch())
 
     def add(self, want: Want, priority: float) -> None:
+        if self._inbox.failed(want):
+            return
         key = want.request.key
         job = self._jobs.get(key) or self._jobs.setdefault(key, Job(want, priority, self._habits))
         job.todo |= set(range(want.start, want.stop)) - job.in_flight - set(self._inbox.held(key))

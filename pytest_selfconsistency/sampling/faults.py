@@ -7,6 +7,7 @@ from enum import Enum, auto
 
 from .provider import ServiceError
 
+FIRST_WAIT = 0.2
 #: A longer Retry-After is a daily quota, not something to sit out.
 LONGEST_RETRY_AFTER = 120.0
 
@@ -54,7 +55,7 @@ class Fault:
         tries, longest = _PATIENCE.get(self.kind, (0, 0.0))
         if failures >= tries:
             return None
-        backoff = min(longest, 0.1 * 2.0**failures) * jitter.uniform(0.5, 1)
+        backoff = min(longest, FIRST_WAIT * 2.0 ** (failures - 1)) * jitter.uniform(0.5, 1)
         return max(backoff, self.retry_after or 0)
 
 

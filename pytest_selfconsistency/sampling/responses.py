@@ -24,7 +24,9 @@ def read_response(status: int, headers: Mapping[str, str], text: str, choices: b
         raise _error(status, headers, failed or _json(text), text)
     if streamed and not any(map(_ends_stream, documents)):
         raise ServiceError("The stream ended before the reply did.")
-    last: dict[str, Any] = next((document for document in reversed(documents) if document.get("usage")), {})
+    last: dict[str, Any] = next(
+        (document for document in reversed(documents) if document.get("usage")), {}
+    )
     replies = _replies(documents[0], text) if choices else [Reply(text)]
     return _with_usage(replies, _fields(last, "usage"), last.get("service_tier"))
 

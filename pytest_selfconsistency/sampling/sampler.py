@@ -75,8 +75,7 @@ class Sampler:
     def _wait(
         self, want: Want, service: Service, meanwhile: Callable[[], None] | None
     ) -> list[Reply]:
-        if not self.failed(want):
-            self.ask(want, service, URGENT)
+        self.ask(want, service, URGENT)
         while True:
             if meanwhile:
                 meanwhile()

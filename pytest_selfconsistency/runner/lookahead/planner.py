@@ -1,5 +1,7 @@
 """What is known of each coming test, which to scout next, and which guesses to pay for."""
 
+import math
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -28,6 +30,8 @@ class Guess:
     #: Scouts have nothing more to tell.
     done: bool = False
     obstacle: str | None = None
+    #: It got nowhere, perhaps for want of a fixture that the real process will set up.
+    deferred: bool = False
     #: What the test really asked for.
     real: set[str] = field(default_factory=set)
     matched: bool = False
@@ -85,19 +89,14 @@ class Planner:
         record = guess.record
         if guess.real and (guess.paid - guess.real or (guess.named and not guess.matched)):
             self.trust.missed(record, paid=bool(guess.paid - guess.real))
-        if record.started and (guess.obstacle or record.given_up or record.misses_in_a_row):
+        if record.started_at and (guess.obstacle or record.given_up or record.misses_in_a_row):
             record.reason = guess.obstacle or record.reason
             record.waited += waited
         for key in guess.paid - guess.real:
             self._supply.sampler.withdraw(key)
         if record.given_up:
             self._drop(record)
-        elif not record.started:
-            # Its fixtures are set up now, so scouts that could not do that can inherit them.
-            for other, stuck in list(self._guesses.items()):
-                if stuck.record is record and stuck.obstacle and not stuck.paid:
-                    del self._guesses[other]
-        record.started = True
+        record.started_at = record.started_at or time.monotonic()
 
     def _drop(self, record: Record) -> None:
         for guess in self._guesses.values():
@@ -117,7 +116,8 @@ class Planner:
 
     def due(self, guess: Guess) -> bool:
         """Whether a scout could learn something new of this case."""
-        if guess.done or guess.record.given_up:
+        record = guess.record
+        if guess.done or record.given_up or (guess.deferred and not record.started_at):
             return False
         return not guess.seen or guess.unconfirmed or (guess.asked and not self.in_flight(guess))
 
@@ -140,12 +140,14 @@ class Planner:
     def _worth_checking(self, guess: Guess, place: int, new: int) -> bool:
         return bool(guess.confirmed) and (place == new - 1 or not guess.record.proven)
 
-    def hear(self, sighting: Sighting) -> bool:
+    def hear(self, sighting: Sighting, forked_at: float) -> bool:
         """Take in a sighting. False if the scout's further ones cannot be believed."""
         if sighting.place < self._now:
             return True
         guess = self.guess(sighting.place)
         if guess.record.given_up or (guess.done and not guess.confirmed):
+            return True
+        if sighting.obstacle and not sighting.keys and self._defer(guess, forked_at):
             return True
         if guess.named <= sighting.keys:
             guess.confirmed |= guess.named
@@ -176,12 +178,18 @@ class Planner:
         self._pay(sighting.place, guess)
         return True
 
-    def died(self, place: int) -> None:
-        guess = self.guess(place)
-        if place < self._now or guess.done:
+    def _defer(self, guess: Guess, forked_at: float) -> bool:
+        too_early = forked_at < (guess.record.started_at or math.inf)
+        guess.deferred = guess.deferred or too_early
+        return too_early
+
+    def died(self, place: int, forked_at: float) -> None:
+        if place < self._now or (guess := self.guess(place)).done:
+            return
+        self._barrier = place
+        if self._defer(guess, forked_at):
             return
         guess.done, guess.obstacle = True, "it hangs or crashes when cut off from the world"
-        self._barrier = place
         guess.record.deaths += 1
         if guess.record.deaths >= 3:
             guess.record.given_up, guess.record.reason = True, guess.obstacle

@@ -181,14 +181,14 @@ class Lookahead:
             if sortie.recalled:
                 return
             if sighting is not None:
-                if not self._planner.hear(sighting):
+                if not self._planner.hear(sighting, sortie.forked_at):
                     for sibling in (*self._sorties, sortie):
                         sibling.recall()
             elif (place := sortie.next_place) is not None:
                 if sortie.mid_test:
                     self._may_fork_mid_test = False
                 else:
-                    self._planner.died(place)
+                    self._planner.died(place, sortie.forked_at)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self) -> None:

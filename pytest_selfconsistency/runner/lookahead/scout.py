@@ -2,17 +2,20 @@
 
 import contextlib
 import gc
+import operator
 import os
 import pickle
 import signal
 import warnings
 from collections.abc import Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NoReturn
 
 import pytest
 
+from ...model.trail import current_repeat
 from ...sampling.reply import Reply
 from ...sampling.request import Want
 from ..supply import Supply
@@ -24,6 +27,8 @@ TIME_LIMIT = 10
 
 class Stop(pytest.skip.Exception):  # type: ignore[name-defined,misc]
     """Ends a test in the scout. It passes `except Exception`, and plugins take it for a skip."""
+
+    obstacle: str | None = None
 
 
 @dataclass
@@ -49,6 +54,7 @@ class Scout:
         self._pipe = pipe
         self._scratch = scratch
         self._sighting = Sighting(-1)
+        self._stopped = ContextVar[tuple[object, object]]("stopped", default=(None, None))
         #: Whether to finish the test that was under way at the fork, or stop it.
         self.finishing = False
 
@@ -64,12 +70,15 @@ class Scout:
         seal(self._scratch, self._pipe, self._refuse)
 
     def _refuse(self, what: str) -> NoReturn:
-        self._sighting.obstacle = self._sighting.obstacle or f"it {what}"
-        raise Stop(what)
+        stop = Stop(what)
+        stop.obstacle = self._sighting.obstacle = self._sighting.obstacle or f"it {what}"
+        raise stop
 
     def take(self, item: pytest.Item, want: Want) -> list[Reply]:
         sampler, sighting = self._supply.sampler, self._sighting
-        if not sighting.obstacle:  # past one, the test may be on a path that it never really takes
+        # Code that swallows a Stop goes on down a path that it never really takes.
+        strand = (sighting, current_repeat.get())
+        if not sighting.obstacle and not all(map(operator.is_, self._stopped.get(), strand)):
             sighting.keys.add(want.request.key)
             if (replies := sampler.peek(want, self._supply.known_service(item))) is not None:
                 return replies
@@ -77,6 +86,7 @@ class Scout:
                 return [held[index % len(held)] for index in range(want.start, want.stop)]
             sighting.wants.append(want)
         self.finishing = False
+        self._stopped.set(strand)
         raise Stop("the samples are not here yet")
 
     def run(self) -> NoReturn:
@@ -102,6 +112,8 @@ class Scout:
         try:
             item.ihook.pytest_runtest_setup(item=item)
             item.ihook.pytest_runtest_call(item=item)
+        except Stop as stop:  # pytest raises a wide fixture's Stop again for each of its tests
+            sighting.obstacle = sighting.obstacle or stop.obstacle
         except (AssertionError, pytest.skip.Exception, pytest.fail.Exception):
             pass
         except BaseException as error:

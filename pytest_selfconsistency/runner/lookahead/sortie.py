@@ -26,7 +26,7 @@ class Sortie:
         self._route = route
         self.mid_test = mid_test
         self._heard = 0
-        self.last_heard = time.monotonic()
+        self.forked_at = self.last_heard = time.monotonic()
         self.recalled = False
         self.over = False
         self._lock = threading.Lock()

@@ -13,7 +13,8 @@ class Record:
     """Of one test function."""
 
     size: int
-    started: bool = False
+    #: When its first case ended. Scouts forked since then inherit its wide fixtures.
+    started_at: float | None = None
     #: Cases that made the request guessed for them, and cases whose paid guess was of no use.
     matches: int = 0
     wasted: int = 0

@@ -1,0 +1,64 @@
+"""The marker on a test without the fixture."""
+
+import pytest
+
+SUITE = """
+    events = []
+
+    @pytest.fixture(scope="module")
+    def wide():
+        events.append("wide")
+        yield
+        open("events", "w").write(" ".join(events))
+
+    @pytest.fixture
+    def fresh(wide, tmp_path):
+        assert not list(tmp_path.iterdir())
+        (tmp_path / "used").touch()
+        events.append("up")
+        yield []
+        events.append("down")
+
+    script = iter({script!r})
+
+    class TestIt:
+        @pytest.mark.self_consistency(n=5)
+        def test_it(self, fresh):
+            if fresh or hasattr(self, "used"):
+                raise RuntimeError("stale")
+            self.used = fresh.append(1)
+            step = next(script)
+            {{"s": pytest.skip, "e": lambda: 1 / 0}}.get(step, int)()
+            assert step == "+"
+"""
+
+
+@pytest.mark.parametrize(
+    ("script", "outcome"),
+    [
+        ("+++", "correct"),
+        ("-+-++", "correct"),
+        ("+-+--", "wrong"),
+        ("+e", "error"),
+        ("s", "skipped"),
+    ],
+)
+def test_the_majority_decides_with_fresh_fixtures(project, script, outcome):
+    project.suite(SUITE.format(script=script))
+    result = project.run("-Wignore")
+    assert result.outcomes == {"TestIt::test_it": outcome}
+    assert result.exit_code == (outcome in ("wrong", "error"))
+    assert (project.path / "events").read_text() == "wide" + " up down" * len(script)
+    assert result.totals["cost_usd"] is None
+
+
+@pytest.mark.parametrize("workers", [(), ("-n2",)])
+def test_a_gate_covers_repeats_and_they_have_a_pass_rate(project, workers):
+    project.suite(SUITE.format(script="+-+--"))
+    result = project.run("--sc-min-accuracy=0", *workers)
+    assert (result.exit_code, result.totals["pass_rate"]) == (0, pytest.approx(2 / 3))
+
+
+def test_no_budget_can_hold_them(project):
+    project.suite(SUITE.format(script="+++"))
+    assert project.run("--sc-max-cost=1").exit_code == pytest.ExitCode.USAGE_ERROR
