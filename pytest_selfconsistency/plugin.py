@@ -21,6 +21,9 @@ _COLLECTION = pytest.StashKey[Collection]()
 
 def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
     pluginmanager.add_hookspecs(hookspecs)
+    # pytest would compile all our modules anew, to rewrite assertions that they do not have.
+    # Where it cannot cache the result, as on most CI machines, that costs every run half a second.
+    getattr(pluginmanager.rewrite_hook, "_must_rewrite", set()).discard(__package__)
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:

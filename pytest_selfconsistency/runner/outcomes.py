@@ -8,7 +8,6 @@ from typing import Any
 import pytest
 
 from ..reports.text import harmless
-from ..reports.verdict import ReportError, check_baselines
 from ..sampling.errors import MissingRecording, RunStopped
 from ..sampling.terms import Terms
 from .case import Case, Fetcher
@@ -17,7 +16,7 @@ from .markers import has_fixture, is_case, marker_of
 from .options import Options
 from .records import case_result
 from .repeats import run_repeats
-from .rules import rules_of
+from .rules import baseline_problem
 from .supply import Supply
 from .verdicts import Verdict, judge_phase
 
@@ -40,10 +39,7 @@ class Outcomes:
 
     def prepare(self, session: pytest.Session, cases: Sequence[pytest.Item]) -> None:
         config = session.config
-        try:
-            check_baselines(rules_of(self._options), self._options.here)
-        except ReportError as error:
-            self._refusal = str(error)
+        self._refusal = baseline_problem(self._options)
         # Without xdist, pytest itself stops here.
         if session.testsfailed and not config.option.continue_on_collection_errors:
             self._refusal = "Nothing was sampled, because of the errors during collection."

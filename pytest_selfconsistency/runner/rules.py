@@ -23,3 +23,15 @@ def rules_of(options: Options) -> Rules:
         options.get("compare"),
         bool(options.get("defer_gates")),
     )
+
+
+def baseline_problem(options: Options) -> str | None:
+    """What would fail the run at its end, found before anything is spent."""
+    if options.get("baseline") or options.get("save_baseline"):
+        from ..reports.verdict import ReportError, check_baselines
+
+        try:
+            check_baselines(rules_of(options), options.here)
+        except ReportError as error:
+            return str(error)
+    return None

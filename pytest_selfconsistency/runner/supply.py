@@ -1,8 +1,10 @@
 """The process's sampler, set up from the options, and the service that each test samples from."""
 
+import gc
 import os
 import threading
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -98,9 +100,25 @@ class Supply:
 
     def _call_hooks(self, item: pytest.Item) -> Service | RunStopped:
         try:
-            return Service(item.ihook.pytest_sc_provider(config=self._config, item=item))
+            with _collector_paused():
+                return Service(item.ihook.pytest_sc_provider(config=self._config, item=item))
         except RunStopped as error:
             return error
         except Exception as error:
             said = self.sampler.terms.secrets.hide_in_message(f"{type(error).__name__}: {error}")
             return RunStopped(f"pytest_sc_client or pytest_sc_provider failed with {said}")
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Importing the SDK makes many objects and no garbage. Looking for some takes a third longer."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if not gc.get_freeze_count():
+            gc.freeze()  # and back: they count as old from now on, without a scan
+            gc.unfreeze()
+        if was_enabled:
+            gc.enable()

@@ -35,6 +35,7 @@ class Guess:
     #: What the test really asked for.
     real: set[str] = field(default_factory=set)
     matched: bool = False
+    rehearsed: bool = False
 
     @property
     def unconfirmed(self) -> bool:
@@ -123,22 +124,28 @@ class Planner:
 
     def route(self, start: int, fewest: int) -> list[int]:
         """The cases for the next scout, or none if there are too few to be worth a fork."""
-        ahead = self._ahead(start)
-        due = [place for place in ahead if self.due(self.guess(place))]
+        due = [place for place in self._ahead(start) if self.due(self.guess(place))]
         if len(due) < fewest:
             return []
         if self._in_step:
             return list(range(start, due[-1] + 1))
         # Go over one known case again before the new ones: if its request has changed, then
         # skipping tests misleads, and this shows it before anything is paid for.
-        new = next((place for place in due if not self._guesses[place].seen), start)
-        checks = [place for place in (start, new - 1) if place >= start]
-        return sorted(
-            {*due, *(p for p in checks if self._worth_checking(self._guesses[p], p, new))}
-        )
+        known = next((place - 1 for place in due if not self._guesses[place].seen), -1)
+        return sorted({*due, known}) if known >= start and self.guess(known).confirmed else due
 
-    def _worth_checking(self, guess: Guess, place: int, new: int) -> bool:
-        return bool(guess.confirmed) and (place == new - 1 or not guess.record.proven)
+    def could_prove(self, place: int) -> bool:
+        """Whether to have a scout finish this running case and check the next one's guess.
+
+        That shows, rounds before the real run would, whether one case changes the next's prompt.
+        """
+        guess = self.guess(place)
+        record, held = guess.record, self._supply.sampler.held
+        if record.proven or record.given_up or guess.rehearsed or place + 1 >= len(self._items):
+            return False
+        following = self.guess(place + 1)
+        answered = guess.matched and all(map(held, guess.real))
+        return answered and following.record is record and bool(following.confirmed)
 
     def hear(self, sighting: Sighting, forked_at: float) -> bool:
         """Take in a sighting. False if the scout's further ones cannot be believed."""

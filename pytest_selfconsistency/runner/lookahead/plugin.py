@@ -102,8 +102,8 @@ class Lookahead:
         """Wait here rather than in the test, as between tests is the cleanest place to fork."""
         planner, arrived, waiting = self._planner, time.monotonic(), False
         while True:
-            if self._send_scouts(place, waiting=waiting, mid_test=False):
-                assert self._scout
+            self._send_scouts(place, waiting=waiting, mid_test=False)
+            if self._scout:
                 self._scout.run()
             with self._news:
                 guess, now = planner.guess(place), time.monotonic()
@@ -125,46 +125,48 @@ class Lookahead:
     def _while_waiting(self, item: pytest.Item, place: int) -> None:
         plain = threading.current_thread() is threading.main_thread() and self._calling is item
         if plain and self._may_fork_mid_test and asyncio._get_running_loop() is None:
-            finishing = not self._planner.guess(place).record.proven
-            if self._send_scouts(place + 1, waiting=True, mid_test=True):
-                assert self._scout
-                self._scout.finishing = finishing
+            self._send_scouts(place + 1, waiting=True, mid_test=True)
+            if self._scout:
                 raise _BecameScout
 
-    def _send_scouts(self, start: int, *, waiting: bool, mid_test: bool) -> bool:
-        """Fork if there is something to learn. Returns True in the child."""
+    def _send_scouts(self, start: int, *, waiting: bool, mid_test: bool) -> None:
+        """Fork if there is something to learn. In the child, `_scout` is then set."""
         planner, now = self._planner, time.monotonic()
         with self._news:
             for sortie in self._sorties:
                 if (sortie.next_place or start) < start - 1 and now > sortie.last_heard + 1:
                     sortie.recall()  # stuck on a test that is already over
-            out = any(not sortie.over for sortie in self._sorties)
-            if out or not self._may_fork or now < self._last_look + _BETWEEN_SORTIES:
-                return False
-            first = not self._last_look
-            self._last_look = now
-            places = planner.route(start, 1 if waiting or first else planner.window // 4)
+            if not self._may_fork or any(not sortie.over for sortie in self._sorties):
+                return
+            proving = mid_test and planner.could_prove(start - 1)
+            if not proving and now < self._last_look + _BETWEEN_SORTIES:
+                return
+            first, self._last_look = not self._last_look, now
+            if proving:
+                planner.guess(start - 1).rehearsed = True
+                places = [start]
+            else:
+                places = planner.route(start, 1 if waiting or first else planner.window // 4)
             # A new guess needs two scouts to agree, so they set out together.
             scouts = 2 if any(not planner.guess(place).seen for place in places) else 1
-        if not mid_test and not first:
+        if not first:  # the first scouts run while the real process imports the SDK
             self._connect_services(start)
-        if not places:
-            return False
-        for sortie in self._sorties:
-            sortie.join()
-        route = [(place, self._items[place]) for place in places]
-        self._sorties = []
+        if places:
+            self._fork(places, scouts, mid_test=mid_test, finishing=proving)
+
+    def _fork(self, places: list[int], scouts: int, *, mid_test: bool, finishing: bool) -> None:
+        self._sorties = [sortie for sortie in self._sorties if not sortie.reaped]
         for _ in range(scouts):
-            sortie = Sortie(route, mid_test)
+            sortie = Sortie([(place, self._items[place]) for place in places], mid_test)
             try:
                 self._scout = sortie.launch(self._supply, self._hear)
             except OSError:  # out of memory or of processes
                 self._may_fork = False
-                return False
+                return
             if self._scout:
-                return True
+                self._scout.finishing = finishing
+                return
             self._sorties.append(sortie)
-        return False
 
     def _connect_services(self, start: int) -> None:
         """Call the hooks for tests whose guesses are ready, which only this thread may do."""

@@ -86,6 +86,10 @@ class Sortie:
                 os.waitpid(pid or 0, 0)
             shutil.rmtree(folder, ignore_errors=True)
 
+    @property
+    def reaped(self) -> bool:
+        return not self._listener.is_alive()
+
     def recall(self) -> None:
         self.recalled = True
         self._kill()
