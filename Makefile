@@ -1,0 +1,42 @@
+PYTHON ?= python3
+
+.PHONY: example example-live test lint bench
+
+# Each environment is made on first use, and again when the dependencies change.
+.venv-example/ready: pyproject.toml
+	$(PYTHON) -m venv .venv-example
+	.venv-example/bin/python -m pip install --quiet --editable .
+	touch $@
+
+.venv/ready: pyproject.toml
+	$(PYTHON) -m venv .venv
+	.venv/bin/python -m pip install --quiet --editable ".[dev]"
+	touch $@
+
+.venv-peers/ready:
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/python -m pip install --quiet inspect-ai pydantic-evals "pydantic-ai-slim[openai]"
+	touch $@
+
+example: .venv-example/ready
+	@echo "This is a replay of recorded replies from a small open model: no key, no service."
+	.venv-example/bin/pytest example_suite --sc-n=5
+
+# With --sc-cache=off, the committed recordings stay as they are.
+example-live: .venv-example/ready
+	$(PYTHON) scripts/with_local_model.py .venv-example/bin/pytest example_suite --sc-n=5 --sc-cache=off
+
+# The tests start Python hundreds of times, so compile first even where Python would not cache.
+test: .venv/ready
+	.venv/bin/python -m compileall -q pytest_selfconsistency
+	.venv/bin/pytest -n 3
+
+lint: .venv/ready
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+
+# DATA is an optional file of real replies; see docs/performance.md.
+bench: .venv-example/ready .venv-peers/ready
+	.venv-example/bin/python -m compileall -q pytest_selfconsistency
+	.venv-example/bin/python benchmarks/peers.py --peers .venv-peers/bin/python $(if $(DATA),--data $(DATA))
