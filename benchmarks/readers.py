@@ -16,6 +16,7 @@ from tabulate import tabulate
 from pytest_selfconsistency import answers
 
 SAMPLES_A_VOTE = 10
+STRICT_CHOICE = r'Answer\("([A-E])"\)'
 SENTENCE_LABELS = ["1a", "1b", "1c", "2a", "2b", "2c", "2d", "3a", "3b", "3c", "3d"]
 
 
@@ -72,15 +73,19 @@ def majority(found):
 def votes(data):
     special = {"dates": answers.date, "sentence": answers.label(SENTENCE_LABELS)}
     for path in sorted((data / "samples").glob("*.jsonl")):
-        reader = special.get(path.stem.partition("_")[0], answers.choice("ABCDE"))
-        cases = rows(path)
-        samples = [case["samples"][:SAMPLES_A_VOTE] for case in cases]
-        found, speed = timed(reader, [reply for replies in samples for reply in replies])
-        right = sum(
-            is_right(reader, majority(map(reader, replies)), case["gold"])
-            for replies, case in zip(samples, cases, strict=True)
-        )
-        yield path.stem, reader.name.partition("(")[0], len(cases), right, found.count(None), speed
+        yield vote_on(path, special.get(path.stem.partition("_")[0], answers.choice("ABCDE")))
+    yield vote_on(data / "samples" / "sat_math_gpt35.jsonl", answers.regex(STRICT_CHOICE))
+
+
+def vote_on(path, reader):
+    cases = rows(path)
+    samples = [case["samples"][:SAMPLES_A_VOTE] for case in cases]
+    found, speed = timed(reader, [reply for replies in samples for reply in replies])
+    right = sum(
+        is_right(reader, majority(map(reader, replies)), case["gold"])
+        for replies, case in zip(samples, cases, strict=True)
+    )
+    return path.stem, reader.name.partition("(")[0], len(cases), right, found.count(None), speed
 
 
 def main():

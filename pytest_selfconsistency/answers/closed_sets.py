@@ -18,7 +18,8 @@ T = TypeVar("T")
 # "A" and "I" are words too, unless what follows could only follow a letter.
 _LETTER = re.compile(
     r"""(?<![^\W_])(?<![\\°'])(?<!\w[-._])(?:
-      (?![AI]\ (?!(?:is|and|or|because|since|as|seems|fits|fails|matches|but)\b)[a-z])(?!I')[A-Z0-9]
+      (?![AI]\ (?!(?:is|and|or|but|because|since|as|given\ the|based|which|due|for|in|with
+                    |seems|fits|fails|matches)\b)[a-z])(?!I')[A-Z0-9]
     | (?<=\()[a-z](?=\)) | [a-z](?=[*_`"')\].:]*\s*\Z|[).]\ |,\ |\ (?:because|since|or)\b)
     )(?![^\W_]|['._]\w|[+#]|-[a-z])""",
     re.VERBOSE,
@@ -31,7 +32,8 @@ _YES_OR_NO = re.compile(
     r"""\b(?:(?P<yes>yes|yeah|yep|true\b(?!\ (?!and|or|because|since|as\b|that)[a-z])
                    |\A(?:y|correct|absolutely|definitely|certainly)(?=[.!,]|\s*\Z))
           |nope|false\b(?!\ (?!and|or|because|since|as\b|that)[a-z])
-          |no\b(?!-\w|\.\ ?\d|\ (?!(?:and|or|because|since|but|it|i|he|she|they|this|that|the|there)\b)\w)
+          |no\b(?!-\w|\.\ ?\d
+                |\ (?!(?:and|or|because|since|but|it|i|he|she|they|this|that|the|there)\b)\w)
           |\A(?:n|incorrect|(?:absolutely|definitely|certainly)\ not)(?=[.!,]|\s*\Z))\b""",
     re.VERBOSE,
 )

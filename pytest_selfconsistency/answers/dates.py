@@ -20,7 +20,8 @@ _DATE = re.compile(
           (?P<iso>\d{{4}}(?P<dash>[-/.])\d\d?(?P=dash)\d\d?)
         | (?P<numeric>\d\d?(?P<mark>[-/.])\d\d?(?P=mark)(?:\d{{4}}|\d\d))
         | (?P<day_first>\d\d?(?:st|nd|rd|th)?(?:\ of\ |[ -]){_MONTH}\.?,?[ -]\d{{4}}))
-      | (?=[jfmasond])(?P<month_first>{_MONTH}\.?\ (?:the\ )?\d\d?(?:st|nd|rd|th)?(?:,\ ?|\ )\d{{4}})
+      | (?=[jfmasond])(?P<month_first>{_MONTH}\.?
+                        \ (?:the\ )?\d\d?(?:st|nd|rd|th)?(?:,\ ?|\ )\d{{4}})
     )(?!\d)""",
     re.VERBOSE | re.IGNORECASE | re.ASCII,
 )

@@ -27,7 +27,8 @@ def parsed(text: str, otherwise: object = None) -> Any:
 
 def embedded_json(reply: str) -> list[Any]:
     """The outermost objects, the last first. Those before a broken one were only drafts."""
-    if isinstance(whole := parsed(reply), dict | list):
+    unfenced = reply.strip().strip("`").removeprefix("json")
+    if isinstance(whole := parsed(unfenced), dict | list):
         return [whole]
     reply = without_thinking(reply)
     found: list[Any] = []

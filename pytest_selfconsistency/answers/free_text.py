@@ -9,26 +9,30 @@ from .closed_sets import truth
 from .dates import date, date_mentions, whole_date
 from .equality import Lenient, same
 from .prose.markup import unmarked
-from .prose.numerals import Number
+from .prose.numerals import Number, amount
 from .prose.phrases import normalised, stated_phrase, unstated_phrase
 from .prose.reading import closing_sentences, gives_up, opens
 from .quantities import number, number_mentions
 from .reader import LabelError, Reader
 from .reply import without_thinking
 
+# "B. Paris" is option B, but "E. coli" and "C. S. Lewis" are names.
 _OPTION = re.compile(
-    r"(?:[Oo]ption |[Cc]hoice )?(?:\(([A-Za-z])\)|([A-Z])(?:[):]|\Z| -)|([A-E])\.(?! [a-z]| [A-Z]\.))(?:\W|\Z)"
+    r"(?:[Oo]ption |[Cc]hoice )?"
+    r"(?:\(([A-Za-z])\)|([A-Z])(?:[):]|\.?\Z| -)|([A-E])\.(?! [a-z]| [A-Z]\.))(?:[^\w+#]|\Z)"
 )
+_ANOTHER_OPTION = re.compile(r" ?(?:(?:or|and) )?(?:\([A-Za-z]\)|[A-Z]\)|(?:yes|no)\W*\Z)")
 _YES_OR_NO = re.compile(r"(yes|no|true|false)\**(?:[,.!;:]| -| ?—)", re.IGNORECASE)
 _SIGN = r"""[*_$)"'.!]*"""
 _BARE = re.compile(rf"{_SIGN}(?: ?(?:%|[€£¥₹]|percent|dollars?|euros?|usd|eur))?{_SIGN}")
-# Words in lower case are units. Capitals make a name ("12 Angry Men"), and one letter a code ("1b").
+# Lower-case words are units. Capitals make a name ("12 Angry Men"), and a letter a code ("1b").
 _UNIT = re.compile(
     rf"{_SIGN}(?:\Z|[%°/,]| ?[€£¥₹]|[kcm]?[gml]\b|mph\b| [-+*/=(]"
     r"| (?![ap]\.?m\b|AM|PM|BC|AD)(?:[a-z]|[A-Z][A-Za-z]?[A-Z]?\b))"
 )
 _CODE = re.compile(r"0\d+|\d+[kK]|\d+[eE]\d+[a-zA-Z]\w*")
 _NAMED_NUMBER = re.compile(r"\b[A-Z]\w*[ -]\d|\b\d+[a-zA-Z]\b")
+_DIGIT = re.compile(r"\d")
 _FIRST_PERSON = re.compile(r"\b(?:I|[Ww]e)\b")
 
 
@@ -45,7 +49,10 @@ def _read_final(reply: str) -> Number | str | None:
         return _unstated(reply)
     if _is_quantity(phrase):
         value = number(reply)
-        return normalised(phrase) if value is None else value
+        if value is not None:
+            return value
+        # Where `number` saw doubt, the text "3" must not stand in for 3.
+        return normalised(phrase) if amount(normalised(phrase)) is None else None
     if len(phrase.split()) > 3 and not _OPTION.match(phrase):
         return _unstated(phrase)
     return _short_text(phrase)
@@ -67,7 +74,7 @@ def _unstated(reply: str) -> Number | str | None:
         for day, start, end in dates:
             if day and day == meant:
                 return normalised(sentence[start:end])
-    elif re.search(r"\d", sentence) and not _NAMED_NUMBER.search(sentence.lstrip()[1:]):
+    elif "=" in reply or (_DIGIT.search(sentence) and not _NAMED_NUMBER.search(sentence, 1)):
         value = number(reply)
         if value is not None:
             return value
@@ -75,7 +82,8 @@ def _unstated(reply: str) -> Number | str | None:
 
 
 def _short_text(phrase: str) -> str | None:
-    if picked := _OPTION.match(phrase) or _YES_OR_NO.match(phrase):
+    picked = _OPTION.match(phrase) or _YES_OR_NO.match(phrase)
+    if picked and not _ANOTHER_OPTION.match(phrase, picked.end()):
         return picked[picked.lastindex or 0].lower()
     return normalised(phrase) or None
 

@@ -64,7 +64,7 @@ def _plain(value: Any, within: tuple[int, ...]) -> Any:
         return {spell(name): _plain(part, within) for name, part in named.items()}
     if type(value).__module__ == "numpy" and hasattr(value, "tolist"):
         return _plain(value.tolist(), within)
-    if type(value).__repr__ is object.__repr__ and getattr(value, "__dict__", None):
+    if _ADDRESS.search(repr(value)) and not callable(value) and getattr(value, "__dict__", None):
         return {type(value).__name__: _plain(vars(value), within)}
     described = repr(value) if isinstance(value, BaseException) else str(value)
     return _plain(_ADDRESS.sub("", described), within)

@@ -71,7 +71,9 @@ def _read_label(label: object) -> object:
     match label:
         case None:
             return ToolCalls()
-        case [str(), Mapping()] | str():
+        case str():
+            return _expected_call(label)
+        case [str(), Mapping() as arguments] if "arguments" not in arguments:
             return _expected_call(label)
         case [only]:
             return _expected_call(only)

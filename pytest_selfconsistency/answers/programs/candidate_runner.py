@@ -44,7 +44,7 @@ def _literal(value: Any) -> Any:
         return list(map(_literal, value))
     if hasattr(value, "tolist"):
         return _literal(value.tolist())
-    if type(value).__repr__ is object.__repr__:
+    if " object at 0x" in repr(value):
         return (type(value).__name__, _literal(vars(value)))
     return (type(value).__name__, repr(value))
 

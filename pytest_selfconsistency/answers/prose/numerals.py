@@ -57,7 +57,8 @@ _SPELT = re.compile(
     rf"""\b(?P<sign>(?:minus|negative)\ )?
     (?P<words>(?:{_WORD}|a(?=\ (?:{_SCALE})))\b
               (?:[ -](?:{_WORD}|(?:{_SCALE})(?:\ and(?=\ (?:{_WORD})))?)\b){{0,20}})
-    (?:[ -](?P<part>{"|".join(_PARTS)})s?\b|(?P<half>\ and\ a\ half)|\ point(?P<point>(?:\ (?:{_WORD})\b){{1,9}}))?
+    (?:[ -](?P<part>{"|".join(_PARTS)})s?\b|(?P<half>\ and\ a\ half)
+      |\ point(?P<point>(?:\ (?:{_WORD})\b){{1,9}}))?
     """,
     re.VERBOSE | re.IGNORECASE,
 )

@@ -13,17 +13,23 @@ _ALTERNATIVE = re.compile(r",? (?:or|and) ")
 _SENTENCE_END = re.compile(
     r"(?<!\b[A-Z])(?<!\b(?:St|Dr|Mr|Ms|Mt|Jr|vs))(?<!\bMrs)[.!](?= +[A-Z(*])"
 )
-_REMARK = re.compile(r",? (?:because|since)\b|, (?:which|as|the|a|an|so|not|with|given) | ?—| \(")
+_REMARK = re.compile(
+    r",? (?:because|since)\b|, (?:which|as|the|a|an|so|not|with|given) | ?—|(?<! or)(?<! and) \((?!or )"
+)
+# "The answer is correct" may say just that, but not if it goes on.
 _ABOUT_THE_ANSWER = re.compile(
-    r"(?:not |(?:correct|right|helpful|useful|clear|consistent|reasonable|based|obtained|found|"
-    r"calculated|given|as follows|below|let's|let me|first,|to find)\b(?!\.?\Z(?<!helpful)(?<!helpful\.)))",
+    r"(?:not|correct|right|clear|consistent|reasonable|based|obtained|found|calculated|given) |"
+    r"(?:helpful|useful|as follows|below|let's|let me|to find)\b|first,",
     re.IGNORECASE,
 )
 _BOLD = re.compile(r"\*\*([^*]{1,100})\*\*(?!:)(?<!:\*\*)")
 _NAMED = re.compile(
-    r"""(?:\b(?:is|was|are|be)|[Ii]t's):? ((?:[A-Z"][^\s]*)(?: (?:[A-Z]\S*|of|the|de|da|van))*)\Z"""
+    r"""(?:\b(?:is|was|are|be)|[Ii]t's):? ([A-Z"]\S*(?: (?:[A-Z\d]\S*|of|the|de|da|van))*)\Z"""
 )
+_KEYED = re.compile(r"[*A-Za-z]+:\** (\S+(?: \S+){0,2})")
+_IS_A_CLAUSE = re.compile(r"\b(?:is|[Ii]t's) |[=:] ")
 _DOUBT = re.compile(r"\b(?:not|never|if|whether|or|unless)\b|n't")
+_NOT_AN_ANSWER = re.compile(r"[:=#`\\{}]|\A(?:Sure|Okay|OK|Solution|Certainly|Step|Done|---)")
 _MOST_WORDS_ALONE = 3
 
 
@@ -64,10 +70,12 @@ def _head(phrase: str, *, trimmed: bool) -> str:
 def unstated_phrase(reply: str) -> str | None:
     """A few words that stand alone, or that the last sentence stresses or names."""
     lines = reply.strip().split("\n")
-    if len(lines) == 1 and len(lines[0].split()) <= _MOST_WORDS_ALONE:
-        lines = [unmarked(lines[0])]
-        if not re.search(r"\b(?:is|[Ii]t's) |[=:] ", lines[0]):
-            return lines[0]
+    if len(lines) == 1:
+        line = unmarked(lines[0])
+        if keyed := _KEYED.fullmatch(line):
+            return keyed[1]
+        if len(line.split()) <= _MOST_WORDS_ALONE and not _IS_A_CLAUSE.search(line):
+            return line
     sentence = next(closing_sentences(reply), "").strip().rstrip(".!")
     if not _DOUBT.search(sentence):
         stressed: list[str] = _BOLD.findall(sentence + "**" * (sentence.count("**") % 2))
@@ -85,5 +93,6 @@ def _stands_alone(line: str) -> bool:
     return (
         len(line.split()) <= _MOST_WORDS_ALONE
         and not line.endswith(("!", ",", "?"))
-        and not re.search(r"[:=#`\\{}]|\A(?:Sure|Okay|OK|Solution|Certainly)\b", line)
+        and not (" " in line and line.endswith("."))
+        and not _NOT_AN_ANSWER.search(line)
     )

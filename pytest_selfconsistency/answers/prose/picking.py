@@ -6,7 +6,6 @@ from typing import Any
 
 from .markup import unmarked
 from .reading import (
-    Kind,
     Mention,
     closing_sentences,
     corrected,
@@ -17,7 +16,9 @@ from .reading import (
 )
 from .statements import LONGEST_STATEMENT
 
-_SET_APART = re.compile(r"""[*_`"']*(?:[.,:;!)\]]|\ [-(]|\ ?—|\s*\n|\s*\Z)|\*\*""")
+_SET_APART = re.compile(
+    r"""[*_`"']*(?:[.,:;!)\]]| [-(]| ?—|\s*\n|\s*\Z| (?:because|since|it|I|s?he|the[yre]*)\b)|\*\*"""
+)
 _DENIED_BEFORE = re.compile(
     r"(?:\b(?:not(?! only)|never|neither|nor|no|cannot|rather than|instead of|unlike|except|"
     r"rules? out|eliminate|if|whether)|n't)(?: [\w']+){0,4} [*_`\"'(\[]*\Z",
@@ -26,29 +27,31 @@ _DENIED_BEFORE = re.compile(
 _DENIED_AFTER = re.compile(
     r"""[*_`"')\]]*(?:\?|[:,.]?\ (?:-\ )?(?:(?:is|are|would\ be|seems)\ )?
     (?:not\b|wrong|incorrect|too\b|fails?\b|isn't|doesn't|does\ not|cannot|can't|ruled\ out))""",
-    re.VERBOSE,
+    re.VERBOSE | re.IGNORECASE,
 )
 _CHOSEN_BEFORE = re.compile(
-    r"""(?:\b(?:choose|pick|select|go\ with|going\ with|say|leaves|leaving|classif\w+(?:\ \w+){0,2}\ as
-    |categori\w+(?:\ \w+){0,2}\ as|(?:falls?|belongs?)\ (?:under|into|in|to)|corresponds\ to|matches)
-    (?:\ (?:option|choice|the|an?))?)\ [*_`"'(\[]*\Z""",
+    r"""\b(?:choose|pick|select|go(?:ing)?\ with|say|leaves|leaving|corresponds\ to|matches
+    |(?:classif|categori|label)\w*(?:\ \w+){0,2}\ as|(?:falls?|belongs?)\ (?:under|into|in|to))
+    (?:\ (?:option|choice|the|an?))?\ [*_`"'(\[]*\Z""",
     re.VERBOSE | re.IGNORECASE,
 )
 _CHOSEN_AFTER = re.compile(
-    r"""[*_`"')\]]*(?:\ \([^()]{1,40}\))?\ (?:(?:is|seems|must\ be|would\ be)\ (?:the\ |my\ )?(?:only\ )?
-    (?:correct|right|best|answer|most\ \w+|closest)|fits\ best)""",
+    r"""[*_`"')\]]*(?:\ \([^()]{1,40}\))?
+    \ (?:(?:is|seems|must\ be|would\ be)\ (?:the\ |my\ )?(?:only\ )?
+    (?:correct|right|accurate|best|answer|most\ \w+|closest)|fits\ best)
+    |[*).:]+\ (?:-\ )?[Cc]orrect\b""",
     re.VERBOSE,
 )
 _CONCLUDED = re.compile(
-    r"""(?:\A|\b(?:is|it's|be|so|thus|therefore|hence|overall)[,:]?\ |[:>]\ )(?:option\ |choice\ )?"""
-    r"""[\s*_`"'(\[]*\Z""",
-    re.IGNORECASE,
+    r"""(?:\A|\b(?:is|it's|be|so|thus|therefore|hence|overall|think|believe)\ |[:>,])
+    \ ?(?:option\ |choice\ )?[\s*_`"'(\[]*\Z""",
+    re.VERBOSE | re.IGNORECASE,
 )
 _ENDS_SENTENCE = re.compile(r"""[*_`"')\].!\s]*\Z""")
 
 
 def picked(mentions: Callable[[str], list[Mention]], reply: str, *, passing: bool) -> Any:
-    """`passing` says whether a lone mention anywhere counts, as a label does but a letter cannot."""
+    """`passing`: whether a lone mention anywhere counts, as "(B)" always does."""
     head = unmarked(reply.lstrip()[:LONGEST_STATEMENT])
     found = mentions(head)
     if _opens_with_pick(head, found):
@@ -56,7 +59,7 @@ def picked(mentions: Callable[[str], list[Mention]], reply: str, *, passing: boo
             return None
         if len(found) == 1 and len(reply) <= LONGEST_STATEMENT:
             return found[0].value
-        return corrected(Kind(mentions, lambda text: None), found[0].value, reply[found[0].end :])
+        return corrected(mentions, found[0].value, reply[found[0].end :])
     if not found and len(reply) <= LONGEST_STATEMENT:
         return None
     offered: list[Any] = []
@@ -69,8 +72,8 @@ def picked(mentions: Callable[[str], list[Mention]], reply: str, *, passing: boo
         if chosen:
             hedged = any(is_hedged(sentence, found, found.index(mention)) for mention in chosen)
             return None if hedged else _only([mention.value for mention in chosen])
-        offered += [mention.value for mention in standing]
-    return _only(offered) if passing else None
+        offered += [m.value for m in standing if passing or sentence.startswith(")", m.end)]
+    return _only(offered)
 
 
 def _opens_with_pick(text: str, found: list[Mention]) -> bool:
@@ -98,11 +101,13 @@ def _is_chosen(sentence: str, mention: Mention, is_last_sentence: bool) -> bool:
     before = sentence[max(0, mention.start - 50) : mention.start]
     if _CHOSEN_AFTER.match(sentence, mention.end) or _CHOSEN_BEFORE.search(before):
         return True
-    heads_an_item = not before.strip("*-#( ") and not _ENDS_SENTENCE.match(sentence, mention.end)
+    heads_an_item = not before.strip("*-#( ") and not (
+        _ENDS_SENTENCE.match(sentence, mention.end) or sentence.startswith(",", mention.end)
+    )
     if is_emphasised(sentence, mention) and not heads_an_item:
         return True
     closes = _ENDS_SENTENCE.match(sentence, mention.end) or (
-        sentence.startswith(")", mention.end) and not heads_an_item
+        _SET_APART.match(sentence, mention.end) and not heads_an_item
     )
     return bool(is_last_sentence and closes and _CONCLUDED.search(before))
 

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from ..reply import without_thinking
 from .markup import unmarked
-from .statements import LONGEST_STATEMENT, Form, Statement, statements
+from .statements import LONGEST_STATEMENT, Form, statements
 
 T = TypeVar("T")
 
@@ -39,11 +40,13 @@ _LEAD_IN = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _ALTERNATIVE = re.compile(
-    r"""[*_`"')\]$%]*+(?:(?:\ [a-z]+)?,?\ \(?(?:or|and|to|&)\ (?:(?:maybe|possibly|perhaps)\ )?
+    r"""[*_`"')\]$%]*+(?:(?:\ [a-z]+|\ \([^()]{1,40}\))?,?\ \(?(?:or|and|to|&)
+    \ (?:(?:maybe|possibly|perhaps)\ )?
     |\ ?[/-]\ ?|,\ ?)(?:option\ )?[*_`"'(\[$]*""",
     re.VERBOSE | re.IGNORECASE,
 )
-_JOINED = re.compile(r"[\s$\\()\[\]]*(?:,|,? ?(?:or|and))[\s$\\()\[\]]*")
+_GOES_ON = re.compile(r" (?!or\b|and\b)[a-z]")
+_NAMES_SOMETHING = re.compile(r"""[\s*"']*[^\s:]+(?: [^\s:]+){0,2}\s*""")
 _GIVES_UP = re.compile(
     r"\b(?:(?:cannot|can't|can not|unable to|not possible to|impossible to|no way to|could not|"
     r"couldn't) (?:be |\w+ly )?(?:answer|determin|calculat|comput|solv|work|provid|say|tell|know|"
@@ -54,7 +57,7 @@ _GIVES_UP = re.compile(
 _NO_ANSWER = re.compile(
     r"\W*(?:a (?:little|bit) )?(?:unknown|unclear|undefined|undetermined|indeterminate|none|n/a|"
     r"neither|either|between|impossible|(?:more|less|greater|fewer) than|at (?:least|most)|"
-    r"not (?:among|one|listed|in|a|any|available|possible|known|given|provided|clear))\b",
+    r"not (?:among|one|listed|in|a(?= [a-z])|any|available|possible|known|given|provided|clear))\b",
     re.IGNORECASE,
 )
 _SECOND_THOUGHTS = re.compile(
@@ -67,7 +70,9 @@ _CORRECTED_TO = re.compile(
 )
 _ENDS_CLAUSE = re.compile(r"""[*"')%$]*(?: [a-z]+)?(?:[.!,]|\s*\Z|\n)""")
 _EXPLANATION = re.compile(r"\n[#* ]*(?:explanation|reason|rationale|justification|work)", re.I)
-_SENTENCE_BREAK = re.compile(r"[.!?](?<![\s.][A-Z]\.)[*\"')]*\s+(?=[A-Z(*])|\n")
+_SENTENCE_BREAK = re.compile(
+    r"""[.!?](?:(?<!\b[A-Z]\.)[*"')]*+\s++(?=[A-Z(*])| (?=(?:It|So|The|This|That|Thus|But)\b))"""
+)
 _ASIDE = re.compile(
     r"[\W_]*(?:note\b|confidence|let me know|(?:i )?hope|feel free|would you like|source|"
     r"(?:to |double.)?(?:check|verif)\w*[:,]|p\.s\.)|\s*\([^()]*\)\.?\s*\Z",
@@ -78,27 +83,28 @@ _MOST_SENTENCES = 12
 
 def read(kind: Kind[T], reply: str) -> T | None:
     reply = without_thinking(reply)
-    stated = statements(reply, kind.cues)
-    for statement in stated:
+    names_something_else = False
+    for statement in statements(reply, kind.cues):
         text = unmarked(statement.text)
         found = kind.mentions(text)
         rest = reply[statement.end :]
         if opens(text, found):
-            answer = _first(kind, text, found)
             if statement.form is not Form.ENCLOSED:
                 rest = text[found[0].end :] + rest
-            elif _has_rival(kind, reply, statement, next(stated, None), answer):
-                return None
-            return corrected(kind, answer, rest)
+            return corrected(kind.mentions, _first(kind, text, found), rest)
         if _NO_ANSWER.match(text):
             return None
         if statement.form is Form.ENCLOSED:
             return kind.conclude(text)
-        if statement.form is Form.HEADED or text.lstrip().startswith("that "):
+        is_headed = statement.form is Form.HEADED
+        if not found and (is_headed or text[:1].isupper()) and _NAMES_SOMETHING.fullmatch(text):
+            # After "Category: shipping", a label that the reply mentions in passing is no answer.
+            names_something_else = True
+        elif is_headed or text.startswith("that "):
             answer = kind.conclude(text + _EXPLANATION.split(rest, 1)[0])
             if answer is not None or gives_up(text):
                 return answer
-    return kind.conclude(reply)
+    return None if names_something_else else kind.conclude(reply)
 
 
 def opens(text: str, found: list[Mention]) -> bool:
@@ -111,37 +117,28 @@ def _first(kind: Kind[T], text: str, found: list[Mention]) -> T | None:
     return None if not found or is_hedged(text, found, 0) else found[0].value
 
 
-def _has_rival(
-    kind: Kind[T], reply: str, statement: Statement, earlier: Statement | None, answer: T | None
-) -> bool:
-    r"""Whether this is the second half of "\boxed{2} or \boxed{3}"."""
-    if earlier is None or not 0 < statement.start - earlier.end < 20:
-        return False
-    if not _JOINED.fullmatch(reply, earlier.end, statement.start):
-        return False
-    return any(rival.value != answer for rival in kind.mentions(unmarked(earlier.text))[:1])
-
-
 def is_hedged(text: str, found: list[Mention], index: int) -> bool:
     """Whether a mention is one of several on offer: "B or C", "3-4"."""
     neighbours = found[max(0, index - 1) : index + 2]
     return any(
         left.value != right.value
         and _ALTERNATIVE.fullmatch(text, left.end, right.start)
+        # "72, 8 more than before" is no list.
+        and not (text[left.end : right.start] == ", " and _GOES_ON.match(text, right.end))
         # "0.25, or 25%" says one thing twice.
         and text.startswith("%", left.end) == text.startswith("%", right.end)
-        for left, right in zip(neighbours, neighbours[1:], strict=False)
+        for left, right in pairwise(neighbours)
     )
 
 
-def corrected(kind: Kind[T], answer: T | None, rest: str) -> T | None:
+def corrected(mentions: Callable[[str], list[Mention]], answer: T | None, rest: str) -> T | None:
     """The answer, unless what follows it thinks again: "Wait, it is 11"."""
     rest = rest[-LONGEST_STATEMENT:]
     doubt = _SECOND_THOUGHTS.search(rest.lower())
     if not doubt:
         return answer
     rest = unmarked(rest[doubt.start() :])
-    found = kind.mentions(rest)
+    found = mentions(rest)
     for index in reversed(range(len(found))):
         value, start, end = found[index]
         if _CORRECTED_TO.search(rest, max(0, start - 20), start) and _ENDS_CLAUSE.match(rest, end):

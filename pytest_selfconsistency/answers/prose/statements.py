@@ -53,12 +53,34 @@ _NOT_THE_MODELS = re.compile(
 _SUPPOSING = re.compile(r"\b(?:if|had|otherwise|without)\b[^.\n]*\Z")
 # The line that holds the answer may come after blank lines and the opening of display maths.
 _LINE = re.compile(r"(?:\s|\\\[|\$\$|```\w*(?=\n))*+([^\n]*)")
+_JOINT = re.compile(r"[\s$\\()\[\]]{0,8}(?:,|,? ?(?:or|and))[\s$\\()\[\]]{0,8}\Z")
 _FIRST_STEP = re.compile(r"[*# ]*(?:1[.)] +\S|step \d)")
 _AFTER_HASHES = re.compile(r"[ *]*(?:[-\u2212$€£\\(.]{0,3} ?\d(?!\d*[.):] +[*a-z])|\S+\s*\Z)")
 
 
 def statements(reply: str, cues: tuple[str, ...] = ()) -> Iterator[Statement]:
     """A reply's statements of its answer, the last first. `cues` are other words for "answer"."""
+    found = _each_statement(reply, cues)
+    statement = next(found, None)
+    while statement:
+        # "\boxed{2} or \boxed{3}" is one statement, and its answer is not 3.
+        may_be_joined = statement.form is Form.ENCLOSED and _JOINT.search(
+            reply, max(0, statement.start - 16), statement.start
+        )
+        if not may_be_joined:
+            yield statement
+        earlier = next(found, None)
+        if may_be_joined and earlier and _JOINT.match(reply, earlier.end, statement.start):
+            both = " or ".join(dict.fromkeys([earlier.text, statement.text]))
+            earlier = Statement(
+                both[:LONGEST_STATEMENT], Form.ENCLOSED, earlier.start, statement.end
+            )
+        elif may_be_joined:
+            yield statement
+        statement = earlier
+
+
+def _each_statement(reply: str, cues: tuple[str, ...]) -> Iterator[Statement]:
     lower = lowered(reply)
     words = ("answer", *cues)
     if keyed := _json_answer(reply, lower, words):

@@ -1,0 +1,134 @@
+import datetime
+from decimal import Decimal
+
+import pytest
+
+from pytest_selfconsistency import answers
+from pytest_selfconsistency.answers import date, final, number, text, yes_no
+
+ABCD = answers.choice("ABCD")
+INTENT = answers.label(["card_arrival", "refund"])
+FIELD = answers.json_field("x")
+DIGITS = answers.regex(r"\d+")
+SOLUTION = "She sells 16 - 7 = <<16-7=9>>9 eggs.\nShe makes 9 * 2 = $<<9*2=18>>18.\n#### 18"
+DAY = datetime.date(2001, 11, 22)
+
+
+def spam_filter(reply):
+    return "spam" if "offer" in reply else "ham"
+
+
+def word_count(reply):
+    return len(reply.split())
+
+
+@pytest.mark.parametrize(
+    ("reader", "label", "right", "wrong"),
+    [
+        (number, "18", "18.0", "19"),
+        (number, " $1,250.00 ", "1250", "1.25"),
+        (number, "18 eggs", "18", "19"),
+        (number, "20%", "20", "0.2"),
+        (number, "1/3", "2/6", "0.33"),
+        (number, "007", "7", "70"),
+        (number, Decimal("0.1"), "0.10", "0.11"),
+        (number, 0, "zero", "1"),
+        (number, SOLUTION, "18", "9"),
+        (number, pytest.approx(3.14, abs=0.01), "3.1416", "3.2"),
+        (final, 18, "It is $18.", "It is $19."),
+        (final, "$18.00", "18", "1800"),
+        (final, "18 dollars", "$18", "$19"),
+        (final, SOLUTION, "18", "9"),
+        (final, "C", "The answer is (C).", "The answer is C++."),
+        (final, "(C)", "C", "D"),
+        (final, "Paris", "The answer is **paris**.", "The answer is not Paris."),
+        (final, "11/22/2001", "The answer is 11/22/2001.", "The answer is 11/23/2001."),
+        (final, "1b", "1b", "1c"),
+        (final, "007", "007", "7"),
+        (final, "12 Angry Men", "12 Angry Men", "12 Monkeys"),
+        (final, "E. coli", "E. coli", "E. faecalis"),
+        (final, "the quick brown fox", "The quick brown fox.", "The quick brown dog."),
+        (final, True, "Yes, it is.", "1"),
+        (final, False, "false", "true"),
+        (final, DAY, "The answer is November 22, 2001.", "The answer is 11/23/2001."),
+        (text, "I have 2 cats", "I have 2 cats.", "I have 2 dogs."),
+        (text, "3.10", "3.10", "3.1"),
+        (text, 18, "18", "18 eggs"),
+        (ABCD, "c", "C", "D"),
+        (ABCD, "(C)", "C", "D"),
+        (ABCD, "B. Paris", "B", "A"),
+        (answers.choice("1234"), 3.0, "3", "4"),
+        (INTENT, "Card Arrival", "card_arrival", "refund"),
+        (yes_no, "TRUE", "Yes", "No"),
+        (yes_no, "no", "No", "Yes"),
+        (yes_no, 0, "No", "Yes"),
+        (yes_no, True, "Yes", "No"),
+        (date, "2001-11-22", "11/22/2001", "11/23/2001"),
+        (date, "2001-11-22 00:00:00", "11/22/2001", "11/23/2001"),
+        (date, datetime.datetime(2001, 11, 22), "22 Nov 2001", "23 Nov 2001"),
+        (FIELD, "true", '{"x": true}', '{"x": 1}'),
+        (FIELD, "true", '{"x": "true"}', '{"x": false}'),
+        (FIELD, "18", '{"x": 18}', '{"x": 19}'),
+        (FIELD, "007", '{"x": "007"}', '{"x": 7}'),
+        (FIELD, '["a"]', '{"x": ["a"]}', '{"x": "a"}'),
+        (FIELD, DAY, '{"x": "2001-11-22"}', '{"x": "2001-11-23"}'),
+        (DIGITS, 18, "18", "19"),
+        (answers.regex(r"id=(\d+)"), "id=18", "id=18", "id=19"),
+        (answers.regex(r"id=(\d+)"), "18", "id=18", "id=19"),
+        (answers.regex(r"#### (\d+)"), SOLUTION, "#### 18", "#### 9"),
+        (str.upper, "paris", "Paris", "Lyon"),
+        (float, "18", "18.0", "19"),
+        (lambda reply: int(reply.split("####")[1]), SOLUTION, "#### 18", "#### 9"),
+        (lambda reply: int(reply.split("####")[1]), "18", "#### 18", "#### 9"),
+        (lambda reply: "yes" in reply, "true", "yes", "no"),
+        (spam_filter, "spam", "an offer", "hello"),
+        (spam_filter, "ham", "hello", "an offer"),
+        (word_count, "3", "a b c", "a"),
+    ],
+)
+def test_a_label_matches_the_right_reply_only(reader, label, right, wrong):
+    read = answers.read_label(reader, label)
+    assert answers.matches(reader(right), read)
+    assert not answers.matches(reader(wrong), read)
+
+
+@pytest.mark.parametrize("label", ["3.5", "-3", "3b", "not 3"])
+def test_a_pattern_does_not_cut_a_label_down(label):
+    assert not answers.matches(DIGITS("3"), answers.read_label(DIGITS, label))
+
+
+@pytest.mark.parametrize(
+    ("reader", "label"),
+    [
+        *[(number, label) for label in ("banana", "", "1b", "11/22/2001", "3 or 4", "not 5", "<5")],
+        *[(number, label) for label in (True, None, float("nan"), DAY, [18])],
+        *[(final, label) for label in ("5 km", "I have 2 cats", "B. Paris", "", None, ["a"])],
+        *[(ABCD, label) for label in ("E", "AB", "A or B", "Paris", 1, None)],
+        *[(INTENT, label) for label in ("refunds", "not refund", "")],
+        *[(yes_no, label) for label in ("maybe", "no idea", 2, None)],
+        *[(date, label) for label in ("soon", "02/30/2021", "before 2001-11-22", 37217)],
+        (FIELD, None),
+    ],
+)
+def test_a_label_that_cannot_be_checked_is_an_error(reader, label):
+    with pytest.raises(answers.LabelError, match="label"):
+        answers.read_label(reader, label)
+
+
+def test_a_label_error_is_not_a_wrong_answer():
+    with pytest.raises(ValueError, match="Did you mean 'refund'") as caught:
+        answers.read_label(INTENT, "refnud")
+    assert not isinstance(caught.value, AssertionError)
+
+
+@pytest.mark.parametrize("reader", [None, number, final, ABCD, date, FIELD, str.upper])
+def test_a_matcher_passes_through(reader):
+    matcher = pytest.approx(1)
+    assert answers.read_label(reader, matcher) is matcher
+
+
+def test_a_label_is_literal_where_no_reader_can_read_it():
+    assert answers.read_label(None, "Paris.") == "Paris."
+    assert answers.read_label(lambda reply: None, "Paris.") == "Paris."
+    assert answers.read_label(int, "Paris.") == "Paris."
+    assert answers.read_label(str, 18) == 18

@@ -1,0 +1,77 @@
+import signal
+from concurrent.futures import ThreadPoolExecutor
+from importlib.util import find_spec
+
+import pytest
+
+from pytest_selfconsistency import answers
+from pytest_selfconsistency.answers import algebra, expressions
+
+needs_extra = pytest.mark.skipif(not find_spec("math_verify"), reason="needs the math extra")
+
+
+def test_a_missing_extra_is_named(monkeypatch):
+    monkeypatch.setattr(expressions, "find_spec", lambda name: None)
+    with pytest.raises(ImportError, match=r"pytest-selfconsistency\[math\]"):
+        answers.math("1")
+
+
+@needs_extra
+@pytest.mark.parametrize(
+    ("reply", "label", "other"),
+    [
+        (r"So \boxed{\frac{1}{2}}.", 0.5, "0.51"),
+        (r"\boxed{\frac{\sqrt{2}}{2}}", r"1/\sqrt{2}", "0.707107"),
+        (r"The answer is $(x+1)^2$, by expanding.", "x^2 + 2x + 1", "x^2 + 1"),
+        (r"The answer is 2\pi.", r"\pi + \pi", r"\pi"),
+        (r"Therefore we get \( 2^{10} \).", "1024", "210"),
+        (r"\boxed{x = 3}", 3, "-3"),
+        (r"\boxed{(1, 2)}", "(1,2)", "(2,1)"),
+        (r"\boxed{x^2 + y^2 = z}", "z = x^2 + y^2", "z"),
+        (r"\boxed{0.0000001}", "10^{-7}", "0.0000002"),
+        (r"\boxed{90^\circ}", 90, "91"),
+        (r"So $\boxed{2}$ or $\boxed{3}$.", "2, 3", "3"),
+        ("She has 18 eggs.", "18", "19"),
+        ("The answer is sqrt(8).", r"2\sqrt{2}", "8"),
+    ],
+)
+def test_equivalent_expressions_are_one_answer(reply, label, other):
+    answer = answers.math(reply)
+    assert answers.matches(answer, answers.read_label(answers.math, label))
+    assert not answers.matches(answer, answers.read_label(answers.math, other))
+
+
+@needs_extra
+@pytest.mark.parametrize(
+    "reply", ["", "I give up.", r"\boxed{\frac{1}{", "The answer is $1$ or $2$."]
+)
+def test_abstains(reply):
+    assert answers.math(reply) is None
+
+
+@needs_extra
+def test_a_word_is_not_an_expression():
+    with pytest.raises(answers.LabelError, match="LaTeX"):
+        answers.read_label(answers.math, "banana")
+
+
+@needs_extra
+def test_works_in_threads():
+    replies = [rf"\boxed{{\frac{{{2 * n}}}{{2}}}}" for n in range(8)]
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(answers.math, replies)) == list(range(8))
+
+
+@needs_extra
+def test_leaves_signals_alone(monkeypatch):
+    monkeypatch.setattr(signal, "signal", None)
+    monkeypatch.setattr(signal, "alarm", None, raising=False)
+    assert answers.math(r"\boxed{\sqrt{49}}") == 7
+
+
+@needs_extra
+def test_an_endless_calculation_abstains_and_the_next_one_works(monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(algebra, "SECONDS_A_QUESTION", 0.2)
+        assert answers.math(r"\boxed{9^{9^{9^{9}}}}") is None
+    assert answers.math(r"\boxed{\sqrt{81}}") == 9
