@@ -88,6 +88,7 @@ def label(labels: Iterable[T]) -> Reader[T]:
         )
     spellings = "|".join(
         r"[\s_-]+".join(map(re.escape, key.split(" ")))
+        + (r"\??" if spell(by_key[key]).endswith("?") else "")
         for key in sorted(by_key, key=len, reverse=True)
     )
     pattern = re.compile(

@@ -22,7 +22,7 @@ _OPERATOR_BEFORE = re.compile(
     r"|[0-9)]\ ?[-+*/x÷]\ ?)\Z"
 )
 _RANGE_OR_REMARK = re.compile(r" - [0-9]+ [a-z]")
-_LIST_ITEM = re.compile(r"(?:\A|\n)[ *#]*[0-9]{1,2}[.)](?= +[*A-Z])")
+_LIST_ITEM = re.compile(r"\n[ *#]*+[0-9]{1,2}[.)](?= +[*A-Z])")
 _CLAUSE_END = re.compile(r"[,;.] | (?:because|since|as|which|from)\b| \((?=[^()]*=)")
 _SMALLER_UNIT = re.compile(r" [a-z]+,? [0-9]+ (?:min|sec|inch|cent|oz|ounce)")
 _UNIT = re.compile(r"(?:%|°[CF]?| ?[$€£¥₹]|(?: [^\W\d]+(?:/[^\W\d]+)?(?:\^[23])?){1,3})?\.?")
@@ -61,11 +61,7 @@ def _past_working(text: str, found: list[Mention]) -> list[Mention]:
 
 def _concluding_number(reply: str) -> Number | None:
     if "\n" in reply.strip():
-        reply = (
-            _LIST_ITEM.sub("\n", reply[-3000:])
-            if len(reply) <= 3000
-            else (reply[:200] + _LIST_ITEM.sub("\n", reply[-2800:]))
-        )
+        reply = _LIST_ITEM.sub("\n", "\n" + reply)
     value: Number | None = last_value(number_mentions, reply)
     return value
 

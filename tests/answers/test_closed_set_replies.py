@@ -178,7 +178,8 @@ def test_labels_may_be_enum_members_numbers_or_symbols():
     assert answers.label([1, 2, 3])("Label: 2") == 2
     assert answers.label([1, 2, 3])("2.5") is None
     assert answers.label(["C", "C++", "C#"])("It is C++.") == "C++"
-    assert answers.label(["reverted_payment?"])("Reverted payment") == "reverted_payment?"
+    for reply in ("Reverted payment", "reverted_payment?"):
+        assert answers.label(["reverted_payment?"])(reply) == "reverted_payment?"
 
 
 @pytest.mark.parametrize("options", ["", "AA", "A, B", ["yes", "no"]])

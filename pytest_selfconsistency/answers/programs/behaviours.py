@@ -77,5 +77,6 @@ def behaviour(
 
 
 def _expected(output: object) -> object:
-    is_exception = isinstance(output, type) and issubclass(output, BaseException)
-    return Raised(output.__name__) if isinstance(output, type) and is_exception else output
+    if isinstance(output, type) and issubclass(output, BaseException):
+        return Raised(output.__name__)
+    return output

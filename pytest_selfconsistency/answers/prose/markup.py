@@ -63,9 +63,8 @@ def unmarked(text: str) -> str:
 
 def _slashed(fraction: re.Match[str]) -> str:
     sign, whole = fraction[1], fraction[2]
-    return f"{sign}{whole}{' ' if whole or not sign else ''}" + (
-        f"{fraction[3] or fraction[4]}/{fraction[5] or fraction[6]}"
-    )
+    gap = " " if whole or not sign else ""
+    return f"{sign}{whole}{gap}{fraction[3] or fraction[4]}/{fraction[5] or fraction[6]}"
 
 
 def lowered(text: str) -> str:

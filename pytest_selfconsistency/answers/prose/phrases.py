@@ -14,7 +14,8 @@ _SENTENCE_END = re.compile(
     r"(?<!\b[A-Z])(?<!\b(?:St|Dr|Mr|Ms|Mt|Jr|vs))(?<!\bMrs)[.!](?= +[A-Z(*])"
 )
 _REMARK = re.compile(
-    r",? (?:because|since)\b|, (?:which|as|the|a|an|so|not|with|given) | ?—|(?<! or)(?<! and) \((?!or )"
+    r",? (?:because|since)\b|, (?:which|as|the|a|an|so|not|with|given) "
+    r"| ?—|(?<! or)(?<! and) \((?!or )"
 )
 # "The answer is correct" may say just that, but not if it goes on.
 _ABOUT_THE_ANSWER = re.compile(

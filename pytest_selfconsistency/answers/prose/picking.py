@@ -17,7 +17,8 @@ from .reading import (
 from .statements import LONGEST_STATEMENT
 
 _SET_APART = re.compile(
-    r"""[*_`"']*(?:[.,:;!)\]]| [-(]| ?—|\s*\n|\s*\Z| (?:because|since|it|I|s?he|the[yre]*)\b)|\*\*"""
+    r"""[*_`"']*(?:[.,:;!)\]]| [-(]| ?—|\s*\n|\s*\Z"""
+    r"""| (?:because|since|it|I|s?he|the|they|there)\b)|\*\*"""
 )
 _DENIED_BEFORE = re.compile(
     r"(?:\b(?:not(?! only)|never|neither|nor|no|cannot|rather than|instead of|unlike|except|"

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -30,6 +31,8 @@ _BRACE = re.compile(r"\\.|[{}]")
 _JSON_VALUE = re.compile(
     r"""["']\s{0,9}:\s{0,40}(?:"((?:[^"\\]|\\.)*+)"|'([^']*+)'|(\[[^\]]*+\]|[^\s,}"']++))?"""
 )
+# JSON would read the start of these as a form feed, a backspace or a tab.
+_UNESCAPED_LATEX = re.compile(r"(?<!\\)\\(?:frac|boxed|text|times)")
 _JSON_KEY_START = re.compile(r"""["'](?:(?:final|correct|predicted)[_ ]?)?\Z""")
 _CALL = re.compile(r"""\( ?(["'][^\n]*?["']|\w{1,20}) ?\)|\[([^\]\n]*)\]""")
 _LINK = re.compile(
@@ -122,12 +125,9 @@ def _keyed(reply: str, lower: str, start: int, end: int) -> Statement | None:
     text = value[1] or value[2] or value[3] or ""
     if value[3] == "null":
         text = ""
-    elif value[1] and "\\" in text and not re.search(r"(?<!\\)\\(?:frac|boxed|text|times)", text):
-        with_escapes = f'"{text}"'
-        try:
-            text = json.loads(with_escapes, strict=False)
-        except ValueError:
-            text = value[1]
+    elif value[1] and "\\" in text and not _UNESCAPED_LATEX.search(text):
+        with suppress(ValueError):
+            text = json.loads(f'"{text}"', strict=False)
     return Statement(text, Form.ENCLOSED, start, value.end())
 
 
@@ -159,12 +159,11 @@ def _worded(reply: str, lower: str, start: int, end: int) -> Statement | None:
 
 def _tagged(reply: str, lower: str, start: int, end: int) -> Statement | None:
     tag_start = lower.rfind("<", max(0, start - 10), start)
-    if tag_start < 0:
+    if tag_start < 0 or lower[tag_start + 1] == "/":
         return None
-    if lower[tag_start + 1] != "/":  # A stop sequence often takes the closing tag.
-        inside = reply[end + 1 : end + LONGEST_STATEMENT].partition("</")[0]
-        return Statement(inside.strip(), Form.ENCLOSED, tag_start, end + len(inside))
-    return None
+    # The closing tag is optional, as a stop sequence often takes it.
+    inside = reply[end + 1 : end + LONGEST_STATEMENT].partition("</")[0]
+    return Statement(inside.strip(), Form.ENCLOSED, tag_start, end + len(inside))
 
 
 def _hashed(reply: str, lower: str, start: int, end: int) -> Statement | None:
