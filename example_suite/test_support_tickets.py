@@ -28,7 +28,7 @@ def prompt(ticket):
     return [*messages, {"role": "user", "content": ticket}]
 
 
-@pytest.mark.self_consistency(min_accuracy=0.5)
+@pytest.mark.self_consistency(min_accuracy=0.6)
 @pytest.mark.sc_cases("support_tickets.csv")
 def test_support_tickets(sc_model, ticket, intent):
     assert sc_model(prompt(ticket), extract=answers.label(INTENTS), max_tokens=20) == intent

@@ -16,7 +16,7 @@ PROMPT = [
 ]
 
 
-@pytest.mark.self_consistency(min_accuracy=0.5)
+@pytest.mark.self_consistency(min_accuracy=0.75)
 @pytest.mark.sc_cases("word_problems.csv")
 def test_word_problems(sc_model, question, expected):
     messages = [*PROMPT, {"role": "user", "content": question}]
