@@ -1,5 +1,6 @@
 """Whether two answers are one, and where they differ."""
 
+import datetime
 import math
 from collections.abc import Callable, Mapping
 from decimal import Decimal
@@ -12,7 +13,7 @@ from .shapes import Special, has_own_equality, parts
 from .spelling import brief, spell
 
 _NUMBERS = (int, float, Decimal, Fraction)
-_EXACT = frozenset({str, int, bool, type(None)})
+_EXACT = frozenset({str, int, bool, datetime.date, type(None)})
 _FLOAT_NOISE = 1e-13
 _LARGEST_NOISE = 1e-4  # However large the amounts, a cent is not noise.
 _DEEPEST = 100

@@ -36,7 +36,7 @@ class Limit:
             # It serves about crowd / slowdown at once. Twice that keeps it busy.
             self._shrink(max(4, 2 * crowd / slowdown))
         elif crowd >= self.size / 2:
-            self.size += 1 if self._calm > 2 * self.size + 16 else max(0.1, 1 / self.size)
+            self.size += 1 if self._calm > 2 * self.size + 16 else max(0.04, 1 / self.size)
         self.size = min(self.size, self._given or MOST_IN_FLIGHT)
 
     def refused(self) -> None:

@@ -88,6 +88,9 @@ class Sampler:
                     raise RunStopped("Sampling has ended: the run is over.")
                 self.news.wait(0.2)  # short, as Windows delivers Ctrl-C only between waits
 
+    def was_recorded(self, want: Want) -> bool:
+        return want.stop - 1 in self._recorded.get(want.request.key, ())
+
     def failed(self, want: Want) -> bool:
         return want.request.key in self._failures
 

@@ -8,7 +8,8 @@ from pathlib import Path
 
 def write_whole(path: Path, chunks: Iterable[str]) -> None:
     """Replace `path` with the chunks, or raise OSError and leave it as it was."""
-    path.parent.mkdir(parents=True, exist_ok=True)
+    if not path.parent.is_dir():
+        path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}.tmp")
     try:
         # A reply can hold half a surrogate pair; written as \udXXX it is still valid JSON.

@@ -65,7 +65,8 @@ class Planner:
         return self._guesses[place]
 
     def _ahead(self, start: int) -> range:
-        end = min(self._now + self.window, len(self._items))
+        # In steps, so that new cases come in batches that are worth a fork.
+        end = min(self._now - self._now % (self.window // 4) + self.window, len(self._items))
         return range(start, min(end, self._barrier) if self._barrier > self._now else end)
 
     # The real run.
@@ -133,6 +134,11 @@ class Planner:
         # skipping tests misleads, and this shows it before anything is paid for.
         known = next((place - 1 for place in due if not self._guesses[place].seen), -1)
         return sorted({*due, known}) if known >= start and self.guess(known).confirmed else due
+
+    def second_opinion(self, route: list[int]) -> list[int]:
+        """A new guess needs two scouts to agree, so a second sets out with the first."""
+        new = [place for place in route if not self.guess(place).seen]
+        return route if new and self._in_step else new
 
     def could_prove(self, place: int) -> bool:
         """Whether to have a scout finish this running case and check the next one's guess.

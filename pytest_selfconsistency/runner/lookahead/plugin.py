@@ -12,17 +12,18 @@ from ...sampling.errors import SamplingError
 from ...sampling.reply import Reply
 from ...sampling.request import Want
 from ..supply import Supply
+from .pace import Pace
 from .planner import Planner
 from .scout import Scout, Sighting
 from .sortie import Sortie
 
 #: Cases that may be fetched ahead. Under -x, the rest of the window is what a failure wastes.
-_WINDOW, _WINDOW_UNDER_X = 256, 32
+_WINDOW, _WINDOW_UNDER_X = 512, 32
 #: Seconds to hold a test back for a silent scout, and for its samples. Between tests, no time
 #: limit of the user's applies, so this wait has its own.
 _WAIT_FOR_SCOUT, _WAIT_FOR_SAMPLES = 0.3, 10.0
 #: Seconds between forks, so that a wave of replies makes one trip and not one each.
-_BETWEEN_SORTIES = 0.03
+_BETWEEN_SORTIES = 0.015
 
 
 class _BecameScout(BaseException):
@@ -46,6 +47,7 @@ class Lookahead:
         # One lock and one bell for replies and sightings alike.
         self._news = supply.sampler.news
         self._sorties: list[Sortie] = []
+        self._pace = Pace()
         self._last_look = 0.0
         self._waited = 0.0
         self._calling: pytest.Item | None = None
@@ -62,7 +64,8 @@ class Lookahead:
             return (yield)
         with self._news:
             self._planner.arrive(place)
-        self._hold_until_ready(place)
+        if self._pace.slow:
+            self._hold_until_ready(place)
         self._waited = 0.0
         try:
             return (yield)
@@ -92,11 +95,13 @@ class Lookahead:
             self._planner.really_asked(place, want.request.key)
         started = time.monotonic()
         try:
-            return sampler.take(want, service, lambda: self._while_waiting(item, place))
+            replies = sampler.take(want, service, lambda: self._while_waiting(item, place))
         except _BecameScout:
             return self.take(item, want)
-        finally:
-            self._waited += time.monotonic() - started
+        waited = time.monotonic() - started
+        self._waited += waited
+        self._pace.took(None if sampler.was_recorded(want) else replies[-1].seconds, waited)
+        return replies
 
     def _hold_until_ready(self, place: int) -> None:
         """Wait here rather than in the test, as between tests is the cleanest place to fork."""
@@ -124,7 +129,8 @@ class Lookahead:
 
     def _while_waiting(self, item: pytest.Item, place: int) -> None:
         plain = threading.current_thread() is threading.main_thread() and self._calling is item
-        if plain and self._may_fork_mid_test and asyncio._get_running_loop() is None:
+        plain = plain and asyncio._get_running_loop() is None
+        if plain and self._may_fork_mid_test and self._pace.slow:
             self._send_scouts(place + 1, waiting=True, mid_test=True)
             if self._scout:
                 raise _BecameScout
@@ -147,16 +153,14 @@ class Lookahead:
                 places = [start]
             else:
                 places = planner.route(start, 1 if waiting or first else planner.window // 4)
-            # A new guess needs two scouts to agree, so they set out together.
-            scouts = 2 if any(not planner.guess(place).seen for place in places) else 1
+            routes = [places, planner.second_opinion(places)]
         if not first:  # the first scouts run while the real process imports the SDK
             self._connect_services(start)
-        if places:
-            self._fork(places, scouts, mid_test=mid_test, finishing=proving)
+        self._fork(routes, mid_test=mid_test, finishing=proving)
 
-    def _fork(self, places: list[int], scouts: int, *, mid_test: bool, finishing: bool) -> None:
+    def _fork(self, routes: list[list[int]], *, mid_test: bool, finishing: bool) -> None:
         self._sorties = [sortie for sortie in self._sorties if not sortie.reaped]
-        for _ in range(scouts):
+        for places in filter(None, routes):
             sortie = Sortie([(place, self._items[place]) for place in places], mid_test)
             try:
                 self._scout = sortie.launch(self._supply, self._hear)

@@ -78,7 +78,9 @@ def _replace_descriptors(keep: int) -> None:
         except OSError:
             continue  # the listing's own
         captured = stat.S_ISREG(info.st_mode) and info.st_nlink == 0
-        if descriptor <= 2 or captured or stat.S_ISFIFO(info.st_mode) or os.isatty(descriptor):
+        if descriptor > 2 and stat.S_ISSOCK(info.st_mode):
+            os.dup2(unwritable, descriptor)
+        elif descriptor <= 2 or captured or stat.S_ISFIFO(info.st_mode) or os.isatty(descriptor):
             with tempfile.TemporaryFile() as file:
                 os.dup2(file.fileno(), descriptor)
         elif "eventpoll" in os.path.realpath(f"/proc/self/fd/{descriptor}"):
