@@ -45,9 +45,7 @@ class Expression(Special):
 
 def _read(reply: str) -> Number | Expression | None:
     if find_spec("math_verify") is None:
-        raise ImportError(
-            "answers.math needs math-verify: pip install 'pytest-selfconsistency[math]'"
-        )
+        raise ImportError("answers.math needs math-verify. Run: pip install math-verify")
     reply = without_thinking(reply)
     for statement in statements(reply):
         if statement.form is Form.ENCLOSED and not statement.text.lstrip().startswith("$"):

@@ -12,7 +12,7 @@ def stops(scored: ScoredRun) -> Iterator[Part]:
     """Each error that many cases share, once."""
     messages = Counter(case.message for case in scored.run.cases if case.stopped)
     for message, cases in messages.items():
-        yield Line(f"{count(cases, 'case')} could not run:", "bad")
+        yield Line(f"{count(cases, 'case')} stopped:", "bad")
         yield Message(message)
 
 

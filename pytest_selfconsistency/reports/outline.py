@@ -3,6 +3,7 @@
 `limit` is how many entries a list may have before the rest are only counted.
 """
 
+import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
@@ -132,7 +133,14 @@ def why_wrong(case: CaseResult) -> list[str]:
 
 def tally(vote: VoteResult) -> str:
     """Such as "expected 18, got 20 (3), 18 (2)"."""
-    counts = [f"{printable(answer, 30)} ({votes})" for answer, votes in vote.tally.items()]
+    # Long answers, such as code, often start alike: show them from where they differ.
+    rivals = [*vote.tally, *([] if vote.label is None else [vote.label])]
+    alike = len(os.path.commonprefix(rivals)) if len(set(rivals)) > 1 else 0
+
+    def brief(answer: str) -> str:
+        return printable(f"...{answer[alike - 10 :]}" if alike > 20 else answer, 30)
+
+    counts = [f"{brief(answer)} ({votes})" for answer, votes in vote.tally.items()]
     abstained = Counter(s.abstained for s in vote.samples[: vote.n] if s.abstained)
     if len(counts) > 4:
         counts[3:] = [count(len(counts) - 3, "other")]
@@ -142,7 +150,7 @@ def tally(vote: VoteResult) -> str:
         return f"the judge said {got}"
     if vote.winner is None:
         return f"no answer: {got}"
-    expected = "" if vote.label is None else f"expected {printable(vote.label, 30)}, "
+    expected = "" if vote.label is None else f"expected {brief(vote.label)}, "
     return f"{expected}got {got}{', a tie' if vote.tied else ''}"
 
 

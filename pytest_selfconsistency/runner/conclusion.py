@@ -55,7 +55,8 @@ class Conclusion:
             self._report_problem = str(error)
         reporter = self._config.pluginmanager.get_plugin("terminalreporter")
         if reporter and (failed := [gate for gate in scored.gates if not gate.passed]):
-            reporter._add_stats("gate failed", failed)  # or pytest's last line reads as a pass
+            # Without this, pytest's last line reads as a pass.
+            reporter._add_stats(f"gate{'s' * (len(failed) > 1)} failed", failed)
         return scored.passed and not self._report_problem
 
     def _in_order(

@@ -57,7 +57,11 @@ SUITES = {
         "extra.execute('insert into t values (?)', [number])",
     ),
     "native database driver": (
-        "import duckdb\nwith duckdb.connect('duck') as db: db.execute('create or replace table t(x int)')",
+        """
+        import duckdb
+        with duckdb.connect("duck") as db:
+            db.execute("create or replace table t(x int)")
+        """,
         """
         with duckdb.connect("duck") as db:
             db.execute("insert into t values (1)")
@@ -66,7 +70,10 @@ SUITES = {
     ),
     "native code that opens a file": (
         "import ctypes, os; libc = ctypes.CDLL(None); open('world/log', 'w').close()",
-        "fd = libc.open(b'world/log', os.O_WRONLY | os.O_APPEND); libc.write(fd, b'x', 1); libc.close(fd)",
+        """
+        log = libc.open(b"world/log", os.O_WRONLY | os.O_APPEND)
+        libc.write(log, b"x", 1), libc.close(log)
+        """,
     ),
     "shared memory": (
         "import mmap; shared = mmap.mmap(-1, 1)",

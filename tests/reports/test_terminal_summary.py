@@ -92,7 +92,7 @@ def test_a_stopped_run_says_why_once_and_keeps_the_command_whole():
     members = [case(i, group=f"t.py::test_{i}", min_accuracy=1, **stop) for i in range(300)]
     made = run(members, incomplete="a bad key", min_accuracy=1, sweep=[3])
     lines = lines_of(made)
-    assert lines[:3] == ["300 cases could not run:", "Bad key.", command]
+    assert lines[:3] == ["300 cases stopped:", "Bad key.", command]
     assert len(lines) < 10
     assert lines == [line.text for line in terminal.verdict(score(made))]
 

@@ -1,0 +1,76 @@
+"""Every example in the docs runs."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from pytest_selfconsistency.runner.options import _OPTIONS
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+BLOCK = re.compile(r"(?:<!-- file: (\S+) -->\n)?```(\w+)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
+WEATHER = {"id": "1", "function": {"name": "weather", "arguments": '{"city": "Oslo"}'}}
+#: What the model says to a prompt that holds these words. To any other, it says 18.
+REPLIES = {
+    "<text-": "Answer: yes",
+    "Two lamps": '{"item": "lamp", "count": 2, "reasoning": "It says so."}',
+    "raining in Oslo": {"message": {"content": None, "tool_calls": [WEATHER]}},
+    "Fix this function": "```python\ndef add(a, b):\n    return a + b\n```",
+    "25 pears": "The answer is 12.5.",
+}
+
+
+def text_of(page):
+    return page.read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if "```python" in text_of(p)], ids=lambda p: p.name
+)
+def test_examples(project, server, monkeypatch, page):
+    server.answer = lambda prompt: next(
+        (reply for words, reply in REPLIES.items() if words in prompt), "The answer is 18."
+    )
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+    monkeypatch.setenv("AZURE_OPENAI_ENDPOINT", server.url)
+    monkeypatch.setenv("AZURE_OPENAI_API_KEY", "none")
+    project.ini("asyncio_default_fixture_loop_scope = function")
+    for number, (name, language, source) in enumerate(BLOCK.findall(text_of(page))):
+        if name or language == "python":
+            project.write(name or f"test_example_{number}.py", source)
+        if name.endswith("conftest.py"):
+            test = "def test_hook(sc_model): assert sc_model('What is 6 times 3?') == 18"
+            project.write(name.replace("conftest", f"test_hook_{number}"), test)
+    result = project.run("-p", "asyncio")
+    assert result.exit_code == 0
+    assert result.totals["correct"] == result.totals["cases"] > 0
+
+
+def test_the_readme_shows_real_output(project):
+    path, shown = re.search(
+        r"<!-- output: (\S+) -->\n```text\n(.*?)```", text_of(PAGES[0]), re.S
+    ).groups()
+    printed = project.run(str(ROOT / path), "-p", "no:cacheprovider").output.splitlines()
+    assert set(shown.splitlines()) - {"..."} <= set(printed)
+
+
+def test_the_example_suite_replays(project, server):
+    result = project.run(str(ROOT / "example_suite"), "--sc-n=5", "-p", "no:cacheprovider")
+    assert (result.exit_code, result.counts(), server.requests) == (0, (68, 20, 0, 0), [])
+    assert "This run is a replay" in result.words
+
+
+def test_the_reference_lists_each_option_once():
+    listed = re.findall(r"^\| `(--sc-[\w-]+)`", text_of(ROOT / "docs/options.md"), re.MULTILINE)
+    assert sorted(listed) == sorted(option.flag for option in _OPTIONS)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text_of(page)):
+        linked = page.parent / target if target else page
+        assert linked.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", text_of(linked), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
