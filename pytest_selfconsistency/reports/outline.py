@@ -135,7 +135,7 @@ def tally(vote: VoteResult) -> str:
     """Such as "expected 18, got 20 (3), 18 (2)"."""
     # Long answers, such as code, often start alike: show them from where they differ.
     rivals = [*vote.tally, *([] if vote.label is None else [vote.label])]
-    alike = len(os.path.commonprefix(rivals)) if len(set(rivals)) > 1 else 0
+    alike = len(os.path.commonprefix(rivals)) if len(set(rivals)) > 1 else 0  # noqa: RUF071
 
     def brief(answer: str) -> str:
         return printable(f"...{answer[alike - 10 :]}" if alike > 20 else answer, 30)

@@ -111,7 +111,7 @@ class Supply:
 
 @contextmanager
 def _collector_paused() -> Iterator[None]:
-    """Importing the SDK makes many objects and no garbage. Looking for some takes a third longer."""
+    """Importing the SDK makes many objects and no garbage. Looking for some slows it."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:

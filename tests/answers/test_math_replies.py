@@ -12,7 +12,7 @@ needs_extra = pytest.mark.skipif(not find_spec("math_verify"), reason="needs the
 
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setattr(expressions, "find_spec", lambda name: None)
-    with pytest.raises(ImportError, match=r"pytest-selfconsistency\[math\]"):
+    with pytest.raises(ImportError, match="pip install math-verify"):
         answers.math("1")
 
 

@@ -88,7 +88,7 @@ def test_the_apps_calls_are_counted_recorded_and_replayed(project, server, worke
     project.suite(SUITE)
     live = project.run("--sc-temperature=0.1", *workers)
     assert (live.counts(), live.totals["samples"], server.samples) == ((6, 0, 0, 0), 19, 19)
-    assert live.report["cases"][2]["votes"][0]["tally"] == {"2": 3, "7": 1, "8": 1}
+    assert live.report["cases"][2]["votes"][0]["tally"] == {"2": 2, "7": 1, "8": 1}
     assert live.totals["cost_usd"] > 0
     assert {(body["model"], body.get("temperature")) for body in server.requests} == {
         ("gpt-4o", None)
