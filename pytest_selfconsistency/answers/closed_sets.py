@@ -31,6 +31,7 @@ _TRUTH_LABELS = dict.fromkeys(["yes", "true", "y", "1"], True) | dict.fromkeys(
 _YES_OR_NO = re.compile(
     r"""\b(?:(?P<yes>yes|yeah|yep|true\b(?!\ (?!and|or|because|since|as\b|that)[a-z])
                    |\A(?:y|correct|absolutely|definitely|certainly)(?=[.!,]|\s*\Z))
+          |not\ true(?=[.!,*]|\s*\Z)
           |nope|false\b(?!\ (?!and|or|because|since|as\b|that)[a-z])
           |no\b(?!-\w|\.\ ?\d
                 |\ (?!(?:and|or|because|since|but|it|i|he|she|they|this|that|the|there)\b)\w)
@@ -109,7 +110,9 @@ def label(labels: Iterable[T]) -> Reader[T]:
             raise _outside(label, [spell(member) for member in members])
         return by_key[key]
 
-    return Reader(f"label({members!r})", partial(read, kind), read_label)
+    # pytest prints the name in every failure, and a set may have hundreds of labels.
+    shown = ", ".join(map(repr, members[:5])) + (", ..." if len(members) > 5 else "")
+    return Reader(f"label([{shown}])", partial(read, kind), read_label)
 
 
 def _key(name: str) -> str:

@@ -10,9 +10,9 @@ from .dates import date, date_mentions, whole_date
 from .equality import Lenient, same
 from .prose.markup import unmarked
 from .prose.numerals import Number, amount
-from .prose.phrases import normalised, stated_phrase, unstated_phrase
+from .prose.phrases import after_retraction, normalised, stated_phrase, unstated_phrase
 from .prose.reading import closing_sentences, gives_up, opens
-from .quantities import number, number_mentions
+from .quantities import check_sign, number, number_mentions
 from .reader import LabelError, Reader
 from .reply import without_thinking
 
@@ -22,9 +22,9 @@ _OPTION = re.compile(
     r"(?:\(([A-Za-z])\)|([A-Z])(?:[):]|\.?\Z| -)|([A-E])\.(?! [a-z]| [A-Z]\.))(?:[^\w+#]|\Z)"
 )
 _ANOTHER_OPTION = re.compile(r" ?(?:(?:or|and) )?(?:\([A-Za-z]\)|[A-Z]\)|(?:yes|no)\W*\Z)")
-_YES_OR_NO = re.compile(r"(yes|no|true|false)\**(?:[,.!;:]| -| ?—)", re.IGNORECASE)
+_YES_OR_NO = re.compile(r"(yes|no|true|false)\**(?:[,!;:]|\.(?! ?\d)| -| ?—)", re.IGNORECASE)
 _SIGN = r"""[*_$)"'.!]*"""
-_BARE = re.compile(rf"{_SIGN}(?: ?(?:%|[€£¥₹]|percent|dollars?|euros?|usd|eur))?{_SIGN}")
+_NUMBERED_OPTION = re.compile(r"\([1-9]\)")
 # Lower-case words are units. Capitals make a name ("12 Angry Men"), and a letter a code ("1b").
 _UNIT = re.compile(
     rf"{_SIGN}(?:\Z|[%°/,]| ?[€£¥₹]|[kcm]?[gml]\b|mph\b| [-+*/=(]"
@@ -47,10 +47,12 @@ def _read_final(reply: str) -> Number | str | None:
     phrase = stated_phrase(reply, trimmed=True)
     if phrase is None:
         return _unstated(reply)
-    if _is_quantity(phrase):
-        value = number(reply)
-        if value is not None:
-            return value
+    is_quantity = _is_quantity(phrase) and not _OPTION.match(phrase)
+    if is_quantity and (value := number(reply)) is not None:
+        return value
+    if (rest := after_retraction(reply)) is not None:
+        return _unstated(rest)
+    if is_quantity:
         # Where `number` saw doubt, the text "3" must not stand in for 3.
         return normalised(phrase) if amount(normalised(phrase)) is None else None
     if len(phrase.split()) > 3 and not _OPTION.match(phrase):
@@ -105,23 +107,11 @@ def _final_label(label: object) -> object:
         return Lenient(day, lambda answer: isinstance(answer, str) and whole_date(answer) == day)
     if isinstance(label, Real | Decimal):
         return label
-    answer = _read_final(_written(label, "the default reader"))
-    assert isinstance(label, str)
-    if answer is not None and (stated_phrase(label) is not None or _says_only(label, answer)):
-        return answer
-    raise LabelError(
-        f"The default reader takes {answer!r} from a reply of {label!r:.80}, so it cannot check "
-        "all of that label. Shorten the label, or compare whole texts with extract=answers.text."
-    )
-
-
-def _says_only(label: str, answer: Number | str) -> bool:
-    """Whether reading a label lost nothing. "5 km" read as 5 would pass a reply of 5 miles."""
-    whole = normalised(label)
-    if isinstance(answer, str):
-        return answer in (whole, whole.strip("()"))
-    found = number_mentions(whole)
-    return len(found) == 1 and found[0].start == 0 and bool(_BARE.fullmatch(whole, found[0].end))
+    written = _written(label, "the default reader")
+    answer = _read_final(written)
+    if isinstance(answer, int | float) and not _NUMBERED_OPTION.fullmatch(written):
+        check_sign(written)
+    return normalised(written) if answer is None else answer
 
 
 def _text_label(label: object) -> object:

@@ -15,17 +15,23 @@ from .reader import LabelError, Reader
 # A number beside any of these is part of an expression, which is `math`'s job.
 _OPERATOR_AFTER = re.compile(
     r"[\^²³π√]|[xyi]\b|\ ?(?:\\(?:sqrt|pi|pm|frac|ln|log)|[π√±]|pi\b|sqrt)"
-    r"|\ ?[-+*/x÷]\ ?[$(]?[0-9\\√]|\ [-+*/]\ [a-z]\b"
+    r"|\ ?[-+*/x÷]\ ?[$(]?[0-9\\√]|\ [-+*/]\ [a-z]\b|(?<=\b1)\ in\ [0-9]"
 )
 _OPERATOR_BEFORE = re.compile(
     r"(?:\\(?:sqrt|frac|pm|le|ge|leq|geq)[ {]?|\}\{|sqrt\(|[√±<≤≥]\ ?|[a-z] >\ ?|\\pi ?/ ?"
-    r"|[0-9)]\ ?[-+*/x÷]\ ?)\Z"
+    r"|[0-9)]\ ?[-+*/x÷]\ ?|\b1\ in\ )\Z"
 )
 _RANGE_OR_REMARK = re.compile(r" - [0-9]+ [a-z]")
 _LIST_ITEM = re.compile(r"\n[ *#]*+[0-9]{1,2}[.)](?= +[*A-Z])")
 _CLAUSE_END = re.compile(r"[,;.] | (?:because|since|as|which|from)\b| \((?=[^()]*=)")
-_SMALLER_UNIT = re.compile(r" [a-z]+,? [0-9]+ (?:min|sec|inch|cent|oz|ounce)")
-_UNIT = re.compile(r"(?:%|°[CF]?| ?[$€£¥₹]|(?: [^\W\d]+(?:/[^\W\d]+)?(?:\^[23])?){1,3})?\.?")
+# Neither part of "2 hours and 30 minutes" is the amount.
+_TWO_UNITS = re.compile(
+    r"[0-9] (?:hours?|hrs?|minutes?|f[eo]+t|ft|dollars?|pounds?|lbs?)(?:,| and)? ([0-9]+)"
+    r" (?:min|sec|inch|cent|oz|ounce)"
+)
+# A ledger's ways to write a loss, which are also an option's number and a range cut short.
+_LEDGER = re.compile(r"[$€£¥₹ ]*(?:\([$€£¥₹ ]*[0-9][0-9.,]*[ %€]*\)|[0-9][0-9.,]* ?-)")
+_CODE_LETTERS = re.compile(r"(?!(?:[kcm]?[gml]|mph|st|nd|rd|th)\b)[a-zA-Z]")
 
 
 def number_mentions(text: str) -> list[Mention]:
@@ -35,8 +41,10 @@ def number_mentions(text: str) -> list[Mention]:
         found = spelt_numbers(text)
     elif found[0].start > 8:
         found = [word for word in spelt_numbers(text[:24]) if word.start < 4][:1] + found
+    pairs = _TWO_UNITS.finditer(text) if len(found) > 1 else ()
+    part_ends = {end for pair in pairs for end in (pair.start() + 1, pair.end(1))}
     return [
-        Mention(None, start, end) if _is_operand(text, start, end) else Mention(value, start, end)
+        Mention(None if end in part_ends or _is_operand(text, start, end) else value, start, end)
         for value, start, end in found
     ]
 
@@ -44,9 +52,7 @@ def number_mentions(text: str) -> list[Mention]:
 def _is_operand(text: str, start: int, end: int) -> bool:
     if _OPERATOR_AFTER.match(text, end):
         return not _RANGE_OR_REMARK.match(text, end) or "=" in text
-    return bool(
-        _OPERATOR_BEFORE.search(text, max(0, start - 8), start) or _SMALLER_UNIT.match(text, end)
-    )
+    return _OPERATOR_BEFORE.search(text, max(0, start - 8), start) is not None
 
 
 def _past_working(text: str, found: list[Mention]) -> list[Mention]:
@@ -69,17 +75,23 @@ def _concluding_number(reply: str) -> Number | None:
 NUMBERS: Kind[Number] = Kind(number_mentions, _concluding_number, follow=_past_working)
 
 
+def check_sign(label: str) -> None:
+    if _LEDGER.fullmatch(unmarked(label).strip()):
+        raise LabelError(
+            f"The label {label!r:.80} may or may not be negative. Write it with a minus sign in "
+            "front, or as a plain number."
+        )
+
+
 def _number_label(label: object) -> object:
     if isinstance(label, Real | Decimal) and not isinstance(label, bool) and label == label:
         return label
     if isinstance(label, str):
-        text = unmarked(label).strip().strip("*")
+        check_sign(label)
+        text = unmarked(label)
         found = number_mentions(text[:400])
-        if len(found) == 1 and not text[: found[0].start].strip("$ "):
-            value = found[0].value if _UNIT.fullmatch(text, found[0].end) else None
-        else:
-            value = read(NUMBERS, label) if any(statements(label)) else None
-        if value is not None:
+        has_one = len(found) == 1 and not _CODE_LETTERS.match(text, found[0].end)
+        if (has_one or any(statements(label))) and (value := read(NUMBERS, label)) is not None:
             return value
     raise LabelError(
         f"The label {label!r:.80} is not one number, so answers.number can never match it. "

@@ -39,6 +39,15 @@ def word_count(reply):
         (final, "$18.00", "18", "1800"),
         (final, "18 dollars", "$18", "$19"),
         (final, SOLUTION, "18", "9"),
+        (final, "5 km", "5 km", "6 km"),
+        (final, "Route 66", "Route 66", "Highway 66"),
+        (final, "No. 5", "No. 5", "No."),
+        (final, "I have 2 cats", "I have 2 cats", "I have 3 cats"),
+        (final, "B. Paris", "B. Paris", "C. Lyon"),
+        (final, "(3)", "The answer is (3).", "(4)"),
+        (final, "2 hours 30 minutes", "2 hours 30 minutes", "1 hour 30 minutes"),
+        (number, "I have 2 cats", "I have 2 cats", "3"),
+        (number, "x = 5", "x = 5", "x = 6"),
         (final, "C", "The answer is (C).", "The answer is C++."),
         (final, "(C)", "C", "D"),
         (final, "Paris", "The answer is **paris**.", "The answer is not Paris."),
@@ -102,7 +111,7 @@ def test_a_pattern_does_not_cut_a_label_down(label):
     [
         *[(number, label) for label in ("banana", "", "1b", "11/22/2001", "3 or 4", "not 5", "<5")],
         *[(number, label) for label in (True, None, float("nan"), DAY, [18])],
-        *[(final, label) for label in ("5 km", "I have 2 cats", "B. Paris", "", None, ["a"])],
+        *[(final, label) for label in ("", None, ["a"])],
         *[(ABCD, label) for label in ("E", "AB", "A or B", "Paris", 1, None)],
         *[(INTENT, label) for label in ("refunds", "not refund", "")],
         *[(yes_no, label) for label in ("maybe", "no idea", 2, None)],
@@ -113,6 +122,19 @@ def test_a_pattern_does_not_cut_a_label_down(label):
 def test_a_label_that_cannot_be_checked_is_an_error(reader, label):
     with pytest.raises(answers.LabelError, match="label"):
         answers.read_label(reader, label)
+
+
+@pytest.mark.parametrize(
+    ("reader", "label"),
+    [(number, "(3)"), (number, "3-"), (number, "$ (1,200)"), (final, "($3.00)")],
+)
+def test_a_ledgers_loss_is_not_read_as_a_gain(reader, label):
+    with pytest.raises(answers.LabelError, match="negative"):
+        answers.read_label(reader, label)
+
+
+def test_a_large_set_of_labels_has_a_short_name():
+    assert repr(answers.label(list("abcdefg"))) == "answers.label(['a', 'b', 'c', 'd', 'e', ...])"
 
 
 def test_a_label_error_is_not_a_wrong_answer():

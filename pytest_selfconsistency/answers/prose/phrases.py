@@ -4,8 +4,8 @@ import re
 import unicodedata
 
 from .markup import unmarked
-from .reading import closing_sentences
-from .statements import Form, statements
+from .reading import closing_sentences, retracted
+from .statements import LONGEST_STATEMENT, Form, statements
 
 _WRAPPERS = ("**", "__", "```", "`", "*", '"', "'", "$")
 _WRAPPED_HEAD = re.compile(r"""\*\*(.+?)\*\*|`([^`]+)`|"([^"]+)"|\$([^$]+)\$(?!\d)""")
@@ -31,6 +31,11 @@ _KEYED = re.compile(r"[*A-Za-z]+:\** (\S+(?: \S+){0,2})")
 _IS_A_CLAUSE = re.compile(r"\b(?:is|[Ii]t's) |[=:] ")
 _DOUBT = re.compile(r"\b(?:not|never|if|whether|or|unless)\b|n't")
 _NOT_AN_ANSWER = re.compile(r"[:=#`\\{}]|\A(?:Sure|Okay|OK|Solution|Certainly|Step|Done|---)")
+_RENAMED = re.compile(
+    r"\b(?i:wait|actually|correction|oops|sorry)[,:]?(?: no,)? [Ii]t(?:'s| is| should be)"
+    r" \**([A-Z][\w-]*(?: [A-Z][\w-]*){0,3})[*.!\s]*\Z"
+)
+_NO = re.compile(r"\W*(?:no|false)\b", re.IGNORECASE)
 _MOST_WORDS_ALONE = 3
 
 
@@ -55,6 +60,18 @@ def stated_phrase(reply: str, *, trimmed: bool = False) -> str | None:
         if phrase.strip("*_") and not _ABOUT_THE_ANSWER.match(phrase):
             return _head(phrase, trimmed=trimmed)
     return None
+
+
+def after_retraction(reply: str) -> str | None:
+    """What a reply goes on to say, if it takes its last statement back."""
+    statement = next(statements(reply), None)
+    if not statement or _NO.match(statement.text):
+        return None
+    rest = ("" if statement.form is Form.ENCLOSED else statement.text) + reply[statement.end :]
+    if renamed := _RENAMED.search(rest[-LONGEST_STATEMENT:]):
+        return renamed[1]
+    end = retracted(rest)
+    return None if end is None else rest[end:].lstrip(".,:;! \n")
 
 
 def _head(phrase: str, *, trimmed: bool) -> str:

@@ -26,7 +26,9 @@ _DENIED_BEFORE = re.compile(
     re.IGNORECASE,
 )
 _DENIED_AFTER = re.compile(
-    r"""[*_`"')\]]*(?:\?|[:,.]?\ (?:-\ )?(?:(?:is|are|would\ be|seems)\ )?
+    r"""[*_`"')\]]*(?:\?|:\ no\b(?!\ \w)
+    |(?!,\ not\ (?!correct|right|possible|quite|likely))
+    [:,.]?\ (?:-\ )?(?:(?:is|are|would\ be|seems)\ )?
     (?:not\b|wrong|incorrect|too\b|fails?\b|isn't|doesn't|does\ not|cannot|can't|ruled\ out))""",
     re.VERBOSE | re.IGNORECASE,
 )
@@ -44,8 +46,8 @@ _CHOSEN_AFTER = re.compile(
     re.VERBOSE,
 )
 _CONCLUDED = re.compile(
-    r"""(?:\A|\b(?:is|it's|be|so|thus|therefore|hence|overall|think|believe)\ |[:>,])
-    \ ?(?:option\ |choice\ )?[\s*_`"'(\[]*\Z""",
+    r"""(?:\A|\b(?:is|it's|that's|be|so|thus|therefore|hence|overall|think|believe|otherwise)
+    \ |[:>,])\ ?(?:option\ |choice\ )?[\s*_`"'(\[]*\Z""",
     re.VERBOSE | re.IGNORECASE,
 )
 _ENDS_SENTENCE = re.compile(r"""[*_`"')\].!\s]*\Z""")

@@ -51,7 +51,8 @@ _GIVES_UP = re.compile(
     r"\b(?:(?:cannot|can't|can not|unable to|not possible to|impossible to|no way to|could not|"
     r"couldn't) (?:be |\w+ly )?(?:answer|determin|calculat|comput|solv|work|provid|say|tell|know|"
     r"find|giv|help|assist|decid|classif|writ)|(?:do not|don't) know|not sure|"
-    r"(?:not|n't have|not have) enough info|insufficient (?:info|data)|"
+    r"(?:not|\w*n't)(?: \w+)? (?:enough|sufficient) (?:info|data|detail|context)|"
+    r"insufficient (?:info|data)|it depends|"
     r"(?:is|remains) (?:unknown|unclear|undetermined)|none of the (?:above|options|choices))"
 )
 _NO_ANSWER = re.compile(
@@ -69,9 +70,24 @@ _CORRECTED_TO = re.compile(
     re.IGNORECASE,
 )
 _ENDS_CLAUSE = re.compile(r"""[*"')%$]*(?: [a-z]+)?(?:[.!,]|\s*\Z|\n)""")
+# It takes a turn such as "but": the question may ask which option "is wrong".
+_RETRACTION = re.compile(
+    r"""(?:[^.!?\n]|\.(?=\d)){0,120}?(?:[.!?][*"')]*\s+|\n\s*)?
+    \b(?:but|however|(?:al)?though|hmm+|wait|actually|oops)(?:,?\ (?:no|wait))?,?
+    \ (?:it|that|this)(?:\ answer|\ option)?
+    (?:(?:'s|\ is|\ was)\ (?:wrong|incorrect|a\ mistake)
+      |(?:'s\ not|\ is\ not|\ isn't|\ can't\ be|\ cannot\ be)\ (?:the\ )?(?:correct|right))\b
+    (?:\ (?:answer|one|option|choice))?(?=[.,:;!]|\s*\Z|\n|\ (?:because|since|as|either)\b)""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_QUESTION = re.compile(
+    r"[\W_]*(?:(?:c|w|sh)ould|can|do|does|did|is|are|was|wh(?:at|ich|en|ere|y)|how)\b.*\?\W*\Z",
+    re.IGNORECASE,
+)
 _EXPLANATION = re.compile(r"\n[#* ]*(?:explanation|reason|rationale|justification|work)", re.I)
 _SENTENCE_BREAK = re.compile(
-    r"""[.!?](?:(?<!\b[A-Z]\.)[*"')]*+\s++(?=[A-Z(*])| (?=(?:It|So|The|This|That|Thus|But)\b))"""
+    r"""(?:[.!]|(?<=\?))(?:(?<!\b[A-Z]\.)[*"')]*+\s++(?=[A-Z(*])"""
+    r"""| (?=(?:It|So|The|This|That|Thus|But)\b))"""
 )
 _ASIDE = re.compile(
     r"[\W_]*(?:note\b|confidence|let me know|(?:i )?hope|feel free|would you like|source|"
@@ -91,7 +107,13 @@ def read(kind: Kind[T], reply: str) -> T | None:
         if opens(text, found):
             if statement.form is not Form.ENCLOSED:
                 rest = text[found[0].end :] + rest
-            return corrected(kind.mentions, _first(kind, text, found), rest)
+            answer = _first(kind, text, found)
+            # "No, but that is wrong" takes nothing back.
+            if answer is not False and (end := retracted(rest)):
+                others = {each.value for each in kind.mentions(unmarked(rest[:end]))}
+                if others <= {answer}:
+                    return kind.conclude(rest[end:])
+            return corrected(kind.mentions, answer, rest)
         if _NO_ANSWER.match(text):
             return None
         if statement.form is Form.ENCLOSED:
@@ -131,6 +153,12 @@ def is_hedged(text: str, found: list[Mention], index: int) -> bool:
     )
 
 
+def retracted(rest: str) -> int | None:
+    """Where the words end that take an answer back, if they follow it: ", but that is wrong"."""
+    found = _RETRACTION.match(rest, 0, LONGEST_STATEMENT)
+    return found.end() if found else None
+
+
 def corrected(mentions: Callable[[str], list[Mention]], answer: T | None, rest: str) -> T | None:
     """The answer, unless what follows it thinks again: "Wait, it is 11"."""
     rest = rest[-LONGEST_STATEMENT:]
@@ -151,7 +179,7 @@ def gives_up(sentence: str) -> bool:
 
 
 def closing_sentences(reply: str) -> Iterator[str]:
-    """The last few sentences, unmarked and the last first, without notes and pleasantries."""
+    """The last few sentences, unmarked and the last first, without notes and questions."""
     tail = reply.rstrip()
     if len(tail) > LONGEST_STATEMENT:
         tail = tail[-LONGEST_STATEMENT:].partition(" ")[2]
@@ -160,7 +188,8 @@ def closing_sentences(reply: str) -> Iterator[str]:
         if _ASIDE.match(line) and line != tail:
             continue
         for sentence in reversed(_SENTENCE_BREAK.split(unmarked(line))):
-            if sentence.strip() and (sentence == tail or not _ASIDE.match(sentence)):
+            is_aside = sentence != tail and _ASIDE.match(sentence)
+            if sentence.strip() and not is_aside and not _QUESTION.match(sentence):
                 yield sentence
                 left -= 1
                 if not left:
