@@ -73,7 +73,7 @@ def _vote(best: Option, single: Option, largest: Option) -> Advice:
     if best.cost_usd is not None and single.cost_usd is not None and best.cost_usd:
         price = dollars((best.cost_usd - single.cost_usd) / points)
         text += f" That costs {price} a point, for each run of these {len(best.chances):,} cases."
-    if best is largest:
+    if best is largest and best.accuracy < 0.9995:  # Shown as less than 100.0%.
         text += " A larger n may gain more."
     return Advice("vote", text, best.n)
 

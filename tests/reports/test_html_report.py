@@ -88,7 +88,9 @@ def test_groups_that_the_chart_has_no_colour_for_are_counted():
     assert "... and 2 more groups" in page
 
 
-@pytest.mark.parametrize("rates", [[0], [1], [0, 1], [0.02, 0.1], [0.5, 0.5], [0.33, 0.97]])
+@pytest.mark.parametrize(
+    "rates", [[0], [1], [0, 1], [0.02, 0.1], [0.5, 0.5], [0.33, 0.97], [0.77, 1]]
+)
 @pytest.mark.parametrize("cost", [0, 3e-7, 0.4, 1234])
 def test_the_axes_hold_every_value(rates, cost):
     axis = accuracy_axis(rates)

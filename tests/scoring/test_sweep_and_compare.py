@@ -87,6 +87,11 @@ def test_the_prompt_is_paid_once_only_where_samples_came_in_a_batch(changes, cos
     assert sweep_of(members).rows[-1].cost_usd == pytest.approx(cost)
 
 
+def test_a_larger_n_is_suggested_only_while_there_is_more_to_gain():
+    assert "larger n" not in sweep_of(cases(60, "AAABC")).advice.text
+    assert "larger n" in sweep_of(cases(60, "AAABC") + cases(5, "BBBBB", start=60)).advice.text
+
+
 @pytest.mark.parametrize(
     ("members", "kind", "words"),
     [

@@ -25,7 +25,7 @@ def accuracy_axis(rates: Sequence[float]) -> Axis:
     least, most = 100 * min(rates), 100 * max(rates)
     step = 5 if most - least <= 20 else 10 if most - least <= 50 else 20
     high = min(100, step * (math.floor(most / step) + 1))
-    low = max(0, min(step * (math.ceil(least / step) - 1), high - 20))
+    low = max(0, min(step * (math.ceil(least / step) - 1), high - 4 * step))
     return Axis(low, step, max(4, (high - low) // step))
 
 
