@@ -78,4 +78,8 @@ def _paths(patterns: Sequence[str]) -> list[Path]:
 def _overridden(shard: Shard, options: argparse.Namespace) -> Shard:
     given = {name: getattr(options, f"sc_{name}") for name in _OVERRIDES}
     given = {name: value for name, value in given.items() if value is not None}
-    return replace(shard, run=replace(shard.run, rules=replace(shard.run.rules, **given)))
+    rules = shard.run.rules
+    # As in pytest, asking to save sets aside the ini file's baseline, so a drop can be accepted.
+    if "save_baseline" in given and "baseline" in rules.from_ini:
+        given.setdefault("baseline", None)
+    return replace(shard, run=replace(shard.run, rules=replace(rules, **given)))

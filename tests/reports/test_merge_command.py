@@ -102,6 +102,12 @@ def test_shards_that_are_all_empty_fail(merge):
     assert merge(shard("a", [], [], min_accuracy=None))[0] == 1
 
 
+def test_saving_sets_aside_the_ini_files_baseline(merge):
+    assert merge(shard("a", ALL, baseline="base"), "--sc-save-baseline=base")[0] == 1
+    from_ini = shard("b", ALL, baseline="base", from_ini=["baseline"])
+    assert merge(from_ini, "--sc-save-baseline=base")[0] == 0
+
+
 def test_overrides(merge):
     assert merge(shard("a", ALL), "--sc-min-accuracy=0.9")[0] == 1
     assert merge("a", "--sc-baseline=base")[0] == 1
