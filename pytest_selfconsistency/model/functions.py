@@ -100,7 +100,8 @@ class FunctionVote:
         __tracebackhide__ = True
         try:
             samples = yield from poll(self._ballot, self._draw, [])
-            return declare(self._trail, Vote(self._ballot, samples))
+            request = min(self._done[0].keys, default=None)
+            return declare(self._trail, Vote(self._ballot, samples, request=request))
         finally:
             for repeat in self._done:
                 self._trail.absorb(repeat)

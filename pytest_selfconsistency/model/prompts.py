@@ -95,8 +95,10 @@ class PromptVote:
         else:
             samples = yield from poll(ballot, self._draw, samples)
         cold = (yield from self._greedy()) if greedy else None
-        voters = 1 if sure else None
-        vote = Vote(ballot, samples, voters=voters, greedy=cold, probability=probability)
+        voters, key = 1 if sure else None, self._request.key
+        vote = Vote(
+            ballot, samples, voters=voters, greedy=cold, probability=probability, request=key
+        )
         return declare(self._trail, vote)
 
     def _varied(self, optional: str, **changes: Any) -> Request:

@@ -58,6 +58,7 @@ class Vote:
         voters: int | None = None,
         greedy: Sample | None = None,
         probability: float | None = None,
+        request: str | None = None,
     ) -> None:
         self.ballot = ballot
         #: A baseline or a sweep draws more samples than vote.
@@ -66,6 +67,8 @@ class Vote:
         self.greedy = greedy
         #: With `confidence=`, the model's probability for its first sample's answer.
         self.probability = probability
+        #: The key of its first request, which other tests may share.
+        self.request = request
         #: The labels that it was compared with, as the reader read them.
         self.labels: list[Any] = []
 

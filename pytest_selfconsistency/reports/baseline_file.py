@@ -91,7 +91,7 @@ def _entry(key: str, fields: Any) -> Entry:
     except TypeError:
         entry = None
     match entry:
-        case Entry(bool(), int(right), int(of), bool(), [*labels], str()) if (
+        case Entry(bool(), int(right), int(of), bool(), [*labels], str(), str()) if (
             0 <= right <= of and all(isinstance(label, str | None) for label in labels)
         ):
             return Entry(**{**fields, "labels": tuple(labels)})

@@ -81,6 +81,7 @@ def _vote_result(vote: Vote, passed: bool, hide: Hide) -> VoteResult:
         answers.field_matches(vote.answer, expected) if labels else None,
         vote.cost_usd,
         sum(waits) / len(waits) if waits else None,
+        vote.request,
     )
 
 

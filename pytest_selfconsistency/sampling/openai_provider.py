@@ -1,5 +1,6 @@
 """Requests through the openai SDK, which is imported only when the first one is sent."""
 
+import inspect
 import os
 from collections.abc import Iterator, Mapping
 from functools import partial
@@ -8,9 +9,9 @@ from urllib.parse import urlsplit
 
 from .credentials import Secrets
 from .errors import RunStopped
-from .provider import Completion
+from .provider import Completion, ServiceError
 from .request import Request, is_credential
-from .responses import read_response
+from .responses import read_response, stream_events
 from .threads import in_thread
 
 if TYPE_CHECKING:
@@ -99,13 +100,15 @@ class OpenAIProvider:
         sent = response.request.headers
         self._secrets.add([sent.get("authorization"), sent.get("api-key")])
         text = self._secrets.hide(response.text)
-        return read_response(response.status_code, response.headers, text, request.choices)
+        completion = read_response(response.status_code, response.headers, text, request.choices)
+        if body.get("stream") and not any(stream_events(text)):
+            raise ServiceError("This service does not stream. Turn streaming off.", 400)
+        return completion
 
     async def aclose(self) -> None:
-        """Close the connections, which belong to the event loop that is about to end."""
-        closing = self._client.close()
-        if closing is not None:
-            await closing
+        """An async client's connections belong to the event loop that is about to end."""
+        if inspect.iscoroutinefunction(self._client.close):
+            await self._client.close()
 
 
 # The SDK's aiohttp transport reports every broken connection as a timeout, so go by the causes.

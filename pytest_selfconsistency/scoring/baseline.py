@@ -1,8 +1,9 @@
 """A baseline: how each case did in a run that the user accepts."""
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from .results import CaseResult, Run, VoteResult
 from .totals import function_of, gradable, own_votes, scored_cases, winner_right
@@ -24,6 +25,8 @@ class Entry:
     labels: Sequence[str | None] = ()
     #: Such as "gpt-4o-mini at temperature 0.7".
     model: str = ""
+    #: Where several cases had the same samples: the first of their keys.
+    shares: str = ""
 
     def relabelled(self, other: "Entry") -> bool:
         """A vote that was never reached, or in which all abstained, shows no label: no change."""
@@ -33,6 +36,19 @@ class Entry:
 
 #: By `CaseResult.key`.
 Baseline = Mapping[str, Entry]
+
+
+def entries_of(run: Run) -> dict[str, Entry]:
+    cases = sorted(scored_cases(run.cases), key=lambda case: case.key)
+    entries = {case.key: entry_of(case) for case in cases}
+    sharers = defaultdict(list)
+    for case in cases:
+        if case.votes and case.votes[0].request:
+            sharers[case.votes[0].request].append(case.key)
+    for keys in sharers.values():
+        if len(keys) > 1:
+            entries |= {key: replace(entries[key], shares=keys[0]) for key in keys}
+    return entries
 
 
 def entry_of(case: CaseResult) -> Entry:
@@ -70,7 +86,7 @@ def updated(baseline: Baseline, run: Run) -> Baseline:
     """The run's scored cases, and the old entries of all others that may still exist."""
     dropped = gone(run, baseline)
     kept = {key: entry for key, entry in baseline.items() if key not in dropped}
-    return kept | {case.key: entry_of(case) for case in scored_cases(run.cases)}
+    return kept | entries_of(run)
 
 
 def _short(label: str | None) -> str | None:

@@ -1,11 +1,11 @@
 """A run beside its baseline: what broke, what was fixed, and whether it is worse."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 
-from .baseline import Baseline, Entry, entry_of, gone
+from .baseline import Baseline, Entry, entries_of, gone
 from .chance import Counts, broad_loss, net_loss, sign_test, some_broke
 from .figures import count
 from .gates import Gate, nothing_scored
@@ -72,9 +72,9 @@ class BaselineComparison:
 
 def compare_with_baseline(run: Run, baseline: Baseline) -> BaselineComparison:
     cases = {case.key: case for case in scored_cases(run.cases)}
-    shared, new = [], []
+    shared, new, entries = [], [], entries_of(run)
     for key, case in cases.items():
-        entry = entry_of(case)
+        entry = entries[key]
         if key in baseline and not entry.relabelled(baseline[key]):
             shared.append(Change(case.id, baseline[key], entry))
         else:
@@ -125,19 +125,39 @@ def baseline_gate(name: str, run: Run, found: BaselineComparison) -> Gate:
 
 def beyond_chance(changes: Sequence[Change]) -> str | None:
     """What got worse by more than chance explains, if anything did."""
+    layers = _independent_layers(changes)
+    return next(filter(None, (_worse(layer, len(layers)) for layer in layers)), None)
+
+
+def _independent_layers(changes: Sequence[Change]) -> list[list[Change]]:
+    """Cases with the same samples have the same luck, so each goes to a different layer.
+
+    They must share on both sides: a template that drops its question is a change to catch.
+    """
+    layers: dict[int, list[Change]] = defaultdict(list)
+    placed = Counter[tuple[str, str]]()
+    for change in sorted(changes, key=lambda change: change.id):
+        twins = (change.before.shares, change.after.shares)
+        layers[placed[twins]].append(change)
+        placed[twins] += all(twins)
+    return list(layers.values())
+
+
+def _worse(changes: Sequence[Change], layers: int) -> str | None:
+    """The layers split the allowance of false alarms between them."""
     counts = Counter(
         Counts(c.before.of - c.before.right, c.before.of, c.after.of - c.after.right, c.after.of)
         for c in changes
         if c.sampled
     )
     loss = net_loss(counts)
-    if some_broke(counts) <= _SOME_BROKE and not _made_up_for(counts, loss):
+    if some_broke(counts) * layers <= _SOME_BROKE and not _made_up_for(counts, loss):
         return "some cases lost far more right samples than chance explains"
-    if loss > 0 and broad_loss(counts) <= _BROAD_LOSS:
+    if loss > 0 and broad_loss(counts) * layers <= _BROAD_LOSS:
         return "fewer samples are right across the suite, by more than chance explains"
     broke, fixed = _flips([change for change in changes if change.by_outcome])
     level = _OUTCOMES if counts else _OUTCOMES + _SOME_BROKE + _BROAD_LOSS
-    if sign_test(len(broke), len(fixed)) <= level:
+    if sign_test(len(broke), len(fixed)) * layers <= level:
         return "more cases broke than chance explains"
     return None
 

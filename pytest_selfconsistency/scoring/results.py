@@ -61,6 +61,8 @@ class VoteResult:
     #: Dollars for its samples, and the mean seconds that one took, when they were drawn.
     cost_usd: float | None = None
     seconds: float | None = None
+    #: Names its samples. Votes that sent the same request have the same ones.
+    request: str | None = None
 
     def to_plain(self) -> dict[str, Any]:
         samples = [vars(sample) for sample in self.samples]

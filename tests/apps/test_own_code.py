@@ -235,3 +235,8 @@ def test_an_async_function_in_a_plain_vote(make_model):
         return "So 4"
 
     assert make_model().vote(answer, extract=answers.number) == 4
+
+
+def test_a_service_that_cannot_stream_is_named(make_model):
+    with pytest.raises(openai.BadRequestError, match="does not stream"):
+        make_model().client.chat.completions.create(model="m", messages=HELLO, stream=True)

@@ -146,3 +146,17 @@ def test_progress_shows_on_a_terminal_but_not_in_ci(project, server, monkeypatch
     os.close(terminal)
     assert ("0 of 1 cases, 3 samples in flight, $0" in shown) != in_ci
     assert "passed" in shown
+
+
+def test_tests_that_share_samples_do_not_multiply_bad_luck(project, server):
+    project.suite("""
+        @pytest.mark.parametrize("copy", range(6))
+        @pytest.mark.parametrize("number", range(10))
+        def test_it(sc_model, number, copy):
+            assert sc_model(f"Say {number}") == number
+    """)
+    project.run("--sc-save-baseline=base.json")
+    server.replies["Say 1"] = ["1", "9", "9", "1", "1"]
+    assert project.run("--sc-baseline=base.json").exit_code == 0
+    server.replies = {f"Say {number}": ["99"] for number in (1, 2, 3)}
+    assert project.run("--sc-baseline=base.json").exit_code == 1
