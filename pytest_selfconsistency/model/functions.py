@@ -110,8 +110,14 @@ class FunctionVote:
         __tracebackhide__ = True
         repeats = [_Repeat(Trail(self._trail.source, self._path, i)) for i in range(start, stop)]
         self._done += (repeat.trail for repeat in repeats)
+        before = len(self._trail.replies)
         yield _Round(self._call, repeats, self._concurrent)
-        return [self._sample(repeat) for repeat in repeats]
+        samples = [self._sample(repeat) for repeat in repeats]
+        # Calls from the app's own threads know no repeat, and land on the test's trail.
+        if len(self._trail.replies) == before and not all(r.trail.replies for r in repeats):
+            with self._trail.noting_failures():
+                self._trail.source.ran_unseen_code()
+        return samples
 
     def _sample(self, repeat: _Repeat) -> Sample:
         __tracebackhide__ = True
@@ -126,8 +132,6 @@ class FunctionVote:
                 if not isinstance(error, Exception):
                     self._trail.failures.append(error)
                 raise error
-            if not trail.replies:
-                self._trail.source.ran_unseen_code()
         replies = trail.replies or None
         if error:
             return Sample(str(error), None, f"raised {type(error).__name__}", replies=replies)

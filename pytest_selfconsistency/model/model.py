@@ -1,7 +1,7 @@
 """The Model: what `sc_model` is, and what votes in production code."""
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Coroutine, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property, partial
@@ -94,10 +94,9 @@ class Model:
         named |= {"temperature": temperature, "select": select, "confidence": confidence}
         return run(self._prompt_steps(prompt, **named, **request_options))
 
-    async def acall(self, prompt: Prompt, **arguments: Any) -> Vote:
+    def acall(self, prompt: Prompt, **arguments: Any) -> Coroutine[Any, Any, Vote]:
         """Calling the model, without blocking the event loop."""
-        __tracebackhide__ = True
-        return await arun(self._prompt_steps(prompt, **arguments))
+        return self._awaitable(self._prompt_steps(prompt, **arguments))
 
     def vote(self, fn: Callable[..., Any], /, *args: Any, **arguments: Any) -> Vote:
         """Call `fn(*args)` several times at once, and vote on what it returns.
@@ -108,21 +107,21 @@ class Model:
         __tracebackhide__ = True
         return run(self._function_steps(fn, *args, **arguments))
 
-    async def avote(self, fn: Callable[..., Any], /, *args: Any, **arguments: Any) -> Vote:
+    def avote(
+        self, fn: Callable[..., Any], /, *args: Any, **arguments: Any
+    ) -> Coroutine[Any, Any, Vote]:
         """`vote`, without blocking the event loop. An async `fn` runs on that loop."""
-        __tracebackhide__ = True
-        return await arun(self._function_steps(fn, *args, **arguments))
+        return self._awaitable(self._function_steps(fn, *args, **arguments))
 
     def judge(self, text: str, rubric: str, *, context: str | None = None, **options: Any) -> Vote:
         """A true or false vote on whether the text meets the rubric."""
         __tracebackhide__ = True
         return run(self._judge_steps(text, rubric, context, options))
 
-    async def ajudge(
+    def ajudge(
         self, text: str, rubric: str, *, context: str | None = None, **options: Any
-    ) -> Vote:
-        __tracebackhide__ = True
-        return await arun(self._judge_steps(text, rubric, context, options))
+    ) -> Coroutine[Any, Any, Vote]:
+        return self._awaitable(self._judge_steps(text, rubric, context, options))
 
     @cached_property
     def client(self) -> "openai.OpenAI":
@@ -143,16 +142,29 @@ class Model:
             self._trail.source.close()
 
     def __repr__(self) -> str:
-        return "sc_model" if self._trail.source.retains else f"Model({self._settings.model!r})"
+        standalone = isinstance(self._trail.source, StandaloneSource)
+        return f"Model({self._settings.model!r})" if standalone else "sc_model"
+
+    def _awaitable(self, steps: Steps[Vote]) -> Coroutine[Any, Any, Vote]:
+        """A coroutine is true, so `assert` without `await` would pass. The trail notes that."""
+        unawaited = (self._trail.source.live_trail() or Trail(self._trail.source)).unawaited
+        unawaited.add(steps)
+
+        async def vote() -> Vote:
+            __tracebackhide__ = True
+            unawaited.discard(steps)
+            return await arun(steps)
+
+        return vote()
 
     @contextmanager
     def _open_trail(self) -> Iterator[Trail]:
         source, repeat = self._trail.source, current_repeat.get()
-        # Under pytest, a client that the app kept from an earlier test serves the present one.
-        if repeat and (repeat.source is source or (repeat.source.retains and source.retains)):
+        live = source.live_trail()
+        if repeat and repeat.source is (live.source if live else source):
             yield repeat
-        elif source.retains:
-            yield self._trail
+        elif live:
+            yield live
         else:
             trail = Trail(source, f"{next(self._calls)}:")
             try:
@@ -162,8 +174,10 @@ class Model:
 
     def _rule(self, trail: Trail, n: int | None, *, scored: bool, selecting: bool) -> StopRule:
         rule = self._settings.rule(n)
-        if not scored or trail.repeat is not None:  # only the test's own votes are measured
+        if trail.repeat is not None:  # only the test's own votes are measured
             rule = replace(rule, min_agreement=None, at_least=0)
+        elif not scored:
+            rule = replace(rule, at_least=0)
         return replace(rule, mode="never") if selecting else rule  # any reply may score best
 
     def _prompt_steps(

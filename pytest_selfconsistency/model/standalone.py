@@ -12,13 +12,15 @@ from ..sampling.sampler import Sampler
 class StandaloneSource:
     route = ""
     group = ""
-    retains = False
 
     def __init__(self, sampler: Sampler, service: Service) -> None:
         self._sampler = sampler
         self._service = service
         self._told = 0
         self.close = weakref.finalize(self, sampler.close, 0.0)
+
+    def live_trail(self) -> None:
+        return None
 
     def must_wait(self, want: Want) -> bool:
         return True

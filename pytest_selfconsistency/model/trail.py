@@ -19,9 +19,9 @@ class Source(Protocol):
     def route(self) -> str: ...
     @property
     def group(self) -> str: ...
-    @property
-    def retains(self) -> bool:
-        """Whether requests recur and votes are scored. If not, nothing is kept."""
+
+    def live_trail(self) -> "Trail | None":
+        """The running test's. An app may keep a client from an earlier test, and use it now."""
 
     def must_wait(self, want: Want) -> bool: ...
     def take(self, want: Want) -> list[Reply]: ...
@@ -44,6 +44,7 @@ class Trail:
     keys: list[str] = field(default_factory=list)
     #: Errors that user code may have swallowed, or raised as assertions. They are never "wrong".
     failures: list[BaseException] = field(default_factory=list)
+    unawaited: set[object] = field(default_factory=set)
     #: How often each request was made. A rerun of the test carries on from here.
     occurrences: dict[str, Iterator[int]] = field(default_factory=dict)
 

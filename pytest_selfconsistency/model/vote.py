@@ -104,6 +104,12 @@ class Vote:
         return self.backers / len(self.samples)
 
     @property
+    def missed(self) -> bool:
+        """Whether it had no answer, or not the one that it was compared with."""
+        hit = any(answers.matches(self.answer, label) for label in self.labels)
+        return self.answer is None or (bool(self.labels) and not hit)
+
+    @property
     def always_drawn(self) -> int:
         """How many samples were drawn whatever they said."""
         rule = self.ballot.rule

@@ -33,7 +33,9 @@ def gates(scored: ScoredRun, limit: int) -> Iterator[Part]:
 def headline(scored: ScoredRun) -> Line:
     """The verdict, and why."""
     if failures := scored.failures:
-        return Line(f"FAILED: {'; '.join(failures)}.", "bad")
+        ungated = not scored.gates and scored.totals.wrong and not scored.run.incomplete
+        hint = " To allow for some, set min_accuracy or save a baseline." if ungated else ""
+        return Line(f"FAILED: {'; '.join(failures)}.{hint}", "bad")
     totals = scored.totals
     judged = totals.correct + totals.wrong
     result = f"{totals.correct:,} of {count(judged, 'case')} correct"

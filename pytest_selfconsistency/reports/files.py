@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from ..sampling.whole_file import write_whole
@@ -17,9 +18,9 @@ def write_reports(
 ) -> None:
     """One that cannot be written does not cost the user the others."""
     wanted: list[tuple[str, Path | None, Callable[[ScoredRun], Iterable[str]]]] = [
-        ("JSON", json, json_report.render),
         ("Markdown", markdown, render_markdown),
         ("HTML", html, _html),
+        ("JSON", json, json_report.render),  # last, so that it can say that the others failed
     ]
     problems = []
     for kind, path, render in wanted:
@@ -27,6 +28,7 @@ def write_reports(
             try:
                 _write(path, render(scored))
             except OSError as error:
+                scored = replace(scored, run=replace(scored.run, pytest_failed=True))
                 why = error.strerror or error
                 problems.append(f"Could not write the {kind} report to {path}: {why}.")
     if problems:

@@ -32,6 +32,9 @@ def _coverage(scored: ScoredRun) -> Iterator[Line]:
         left_out += [count(totals.skipped, "skipped case")] if totals.skipped else []
         if left_out:
             yield Line(f"Accuracy leaves out {' and '.join(left_out)}.", "warn")
+    silent = (c for c in scored.run.cases if c.outcome == "correct" and not c.votes)
+    if unvoted := sum(1 for _ in silent):
+        yield Line(f"Accuracy includes {count(unvoted, 'case')} that passed with no vote.", "warn")
     if len(suite.selected) < len(suite.known):
         selected = f"{len(suite.selected):,} of {count(len(suite.known), 'case')}"
         yield Line(f"This run is a subset: {selected} selected.", "warn")

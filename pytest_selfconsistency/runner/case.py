@@ -1,6 +1,6 @@
 """One attempt at one case: its settings, its source of samples, and how it is going."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Protocol
 
@@ -10,6 +10,7 @@ from ..model import Model
 from ..model.settings import Settings
 from ..model.trail import Trail
 from ..sampling.errors import RunStopped
+from ..sampling.recordings import Heading
 from ..sampling.reply import Reply
 from ..sampling.request import Want
 from ..scoring.results import Outcome
@@ -32,8 +33,6 @@ class Fetcher(Protocol):
 
 
 class Case:
-    retains = True
-
     def __init__(
         self,
         item: pytest.Item,
@@ -41,6 +40,7 @@ class Case:
         supply: Supply,
         fetcher: Fetcher | None,
         occurrences: dict[str, Iterator[int]],
+        running: Callable[[], "Case"],
     ) -> None:
         self.item = item
         self.marker = marker_of(item)
@@ -52,9 +52,12 @@ class Case:
         self.tolerated = False
         self.stopped = False
         self.unseen_cost = False
+        #: The recordings that its live samples belong in.
+        self.headings: set[Heading] = set()
         self._options = options
         self._supply = supply
         self._fetcher = fetcher
+        self._running = running
 
     @cached_property
     def settings(self) -> Settings:
@@ -82,15 +85,20 @@ class Case:
     @property
     def covered(self) -> bool:
         """Whether a gate, not this case alone, decides if a wrong answer fails the build."""
+        if self.marker.get("must_pass"):
+            return False
         whole_run = ("min_accuracy", "baseline", "save_baseline")
-        return not self.marker.get("must_pass") and (
-            any(self._options.get(name) is not None for name in whole_run)
-            or bool(self._options.get("defer_gates"))
-            or "min_accuracy" in self.marker
-            or "min_pass_rate" in self.marker
-        )
+        if "min_accuracy" in self.marker or any(
+            self._options.get(name) is not None for name in whole_run
+        ):
+            return True
+        # A pass rate sees only labels, so it cannot answer for any other assertion.
+        return "min_pass_rate" in self.marker and any(vote.missed for vote in self.trail.votes)
 
     # As the Model's source.
+
+    def live_trail(self) -> Trail:
+        return self._running().trail
 
     def must_wait(self, want: Want) -> bool:
         if self._supply.replaying or (self._fetcher and self._fetcher.is_scout):
@@ -99,8 +107,12 @@ class Case:
 
     def take(self, want: Want) -> list[Reply]:
         if self._fetcher:
-            return self._fetcher.take(self.item, want)
-        return self._supply.sampler.take(want, self._supply.service(self.item))
+            replies = self._fetcher.take(self.item, want)
+        else:
+            replies = self._supply.sampler.take(want, self._supply.service(self.item))
+        if service := self._supply.known_service(self.item):
+            self.headings.add(Heading.of(want, service))
+        return replies
 
     def note(self, sentence: str) -> None:
         if not (self._fetcher and self._fetcher.is_scout):

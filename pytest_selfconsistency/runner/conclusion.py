@@ -36,6 +36,7 @@ class Conclusion:
         self, results: Mapping[str, CaseResult], crashes: Mapping[str, str], suite: Any
     ) -> bool:
         """Score the run and write its reports. Returns whether all is well."""
+        self._ledger.close(patience=0.5)
         suite = Suite(**suite)
         cases = self._in_order(results, crashes, suite)
         run = Run(
@@ -53,11 +54,12 @@ class Conclusion:
             self._config.hook.pytest_sc_report(config=self._config, run=scored)
         except ReportError as error:
             self._report_problem = str(error)
+            self._scored = replace(scored, run=replace(scored.run, pytest_failed=True))
         reporter = self._config.pluginmanager.get_plugin("terminalreporter")
         if reporter and (failed := [gate for gate in scored.gates if not gate.passed]):
             # Without this, pytest's last line reads as a pass.
             reporter._add_stats(f"gate{'s' * (len(failed) > 1)} failed", failed)
-        return scored.passed and not self._report_problem
+        return self._scored.passed
 
     def _in_order(
         self, results: Mapping[str, CaseResult], crashes: Mapping[str, str], suite: Suite
@@ -112,12 +114,10 @@ class Conclusion:
         whole = not run.incomplete and len(run.cases) >= len(set(run.suite.selected))
         notes = []
         try:
-            if whole and self._ledger.unharmed() and recordings.mode != "replay":
-                recordings.commit(self._ledger)
+            if whole:
+                self._ledger.commit()
             if self._options.get("cache_prune"):
                 everything = {case.id for case in run.cases if case.outcome in ("correct", "wrong")}
-                # A case that failed early may not have reached all its requests, but is wrong on
-                # these recordings for good.
                 if whole and everything >= set(run.suite.known) and not self._narrowed():
                     files = {case.id.partition("::")[0] for case in run.cases}
                     dropped = recordings.prune(self._ledger, files, self._config.rootpath)

@@ -150,6 +150,8 @@ def read(config: pytest.Config) -> Options:
     options = Options(typed, ini, here, config.inipath.parent if config.inipath else here)
     if options.get("cache_prune") and options.get("cache") == "off":
         raise pytest.UsageError("--sc-cache-prune needs recordings: leave out --sc-cache=off.")
+    if options.get("defer_gates") and not options.get("json"):
+        raise pytest.UsageError("--sc-defer-gates needs --sc-json: the merge judges that report.")
     return options
 
 

@@ -10,6 +10,7 @@ import pytest
 from ..reports.text import harmless
 from ..sampling.errors import MissingRecording, RunStopped
 from ..sampling.terms import Terms
+from ..scoring.results import SEVERITY
 from .case import Case, Fetcher
 from .junit import case_properties
 from .markers import has_fixture, is_case, marker_of
@@ -21,9 +22,8 @@ from .supply import Supply
 from .verdicts import Verdict, judge_phase
 
 _CASE = pytest.StashKey[Case]()
-_SEVERITY = (None, "correct", "skipped", "wrong", "error")
 #: Seconds that requests in flight get to land when the run ends, and after Ctrl-C.
-_PATIENCE, _PATIENCE_WHEN_INTERRUPTED = 30.0, 0.7
+_PATIENCE, _PATIENCE_WHEN_INTERRUPTED = 30.0, 0.5
 
 
 class Outcomes:
@@ -34,7 +34,7 @@ class Outcomes:
         self._fetcher: Fetcher | None = None
         #: A reason, known from the start, why no case should run.
         self._refusal: str | None = None
-        self._occurrences: tuple[pytest.Item | None, dict[str, Any]] = (None, {})
+        self._latest: Case | None = None
         self._interrupted = False
 
     def prepare(self, session: pytest.Session, cases: Sequence[pytest.Item]) -> None:
@@ -58,11 +58,16 @@ class Outcomes:
     def case_of(self, item: pytest.Item) -> Case:
         if _CASE not in item.stash:
             # A rerun keeps counting its requests, so that it draws afresh.
-            if self._occurrences[0] is not item:
-                self._occurrences = item, {}
-            counts = self._occurrences[1]
-            item.stash[_CASE] = Case(item, self._options, self.supply, self._fetcher, counts)
+            rerun = self._latest if self._latest and self._latest.item is item else None
+            counts = rerun.trail.occurrences if rerun else {}
+            item.stash[_CASE] = self._latest = Case(
+                item, self._options, self.supply, self._fetcher, counts, self._running
+            )
         return item.stash[_CASE]
+
+    def _running(self) -> Case:
+        assert self._latest
+        return self._latest
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> Any:
@@ -113,8 +118,8 @@ class Outcomes:
             verdict = Verdict("correct")  # what went wrong before has been reported
         elif report.failed and verdict.outcome == "correct" and "XPASS" not in report.longreprtext:
             verdict = Verdict("error", report.longreprtext[-2000:])  # another plugin failed it
-        lines = self._terms.secrets.hide(verdict.message).split("\n")
-        message = "\n".join(map(harmless, lines))
+        hide = self._terms.secrets.hide
+        message = "\n".join(map(harmless, hide(verdict.message).split("\n")))
         xfailed = report.skipped and hasattr(report, "wasxfail")
         tolerated = case.covered or (xfailed and not case.marker.get("must_pass"))
         if verdict.outcome == "wrong" and tolerated:
@@ -126,15 +131,21 @@ class Outcomes:
                 report.longrepr = message
             report.outcome = "failed"
             vars(report).pop("wasxfail", None)
+        if report.failed and (hidden := hide(report.longreprtext)) != report.longreprtext:
+            report.longrepr = hidden  # pytest shows an assertion's arguments, keys included
         shared = isinstance(verdict.sampling_error, RunStopped | MissingRecording)
         if shared:
             report.sc_status = "stopped"
-        counts = verdict.outcome != "correct" or report.when == "call"
-        if counts and _SEVERITY.index(verdict.outcome) > _SEVERITY.index(case.outcome):
+        # Subtests report before their test does, which has the last word unless one of them failed.
+        last_word = report.when == "call" and SEVERITY[case.outcome] <= SEVERITY["correct"]
+        worse = verdict.outcome != "correct" and SEVERITY[verdict.outcome] > SEVERITY[case.outcome]
+        if last_word or worse:
             case.outcome, case.message = verdict.outcome, message
             case.tolerated, case.stopped = tolerated, shared
         if report.when == "teardown":
-            result = case_result(case, self._options.get("compare"), self._terms.secrets.hide)
+            if case.outcome in ("correct", "wrong") and case.headings:
+                self._terms.ledger.scored(list(case.headings))
+            result = case_result(case, self._options.get("compare"), hide)
             plain = result.to_plain()
             # As JSON from a worker, since xdist cannot send half a surrogate pair.
             report.sc_result = plain if self._terms.worker == "main" else json.dumps(plain)

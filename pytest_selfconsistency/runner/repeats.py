@@ -1,5 +1,7 @@
 """The marker on a test without the fixture: the whole test is the sample."""
 
+import inspect
+import traceback
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,12 +21,26 @@ class _Errors:
     """A plugin that sees each phase's exception, which the report does not carry."""
 
     last: BaseException | None = None
+    calling: bool = False
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_call(self) -> Any:
+        self.calling = True
+        try:
+            return (yield)
+        finally:
+            self.calling = False
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> Any:
         report = yield
-        if call.excinfo:  # a subtest's failure stands for the repeat
-            self.last = call.excinfo.value
+        in_subtest = self.calling
+        if call.excinfo and (report.failed or not in_subtest):
+            self.last = (
+                self.last if self.last and not is_assertion(self.last) else call.excinfo.value
+            )
+        if in_subtest and report.failed:  # it fails this repeat, and the vote decides the rest
+            report.outcome, report.longrepr = "passed", None
         return report
 
 
@@ -51,7 +67,7 @@ def run_repeats(case: Case, nextitem: pytest.Item | None) -> list[Phase]:
                 phases.append(phase("call"))
             repeats.append(phases)
             report, error = phases[-1]
-            voted = report.when == "call" and (is_assertion(error) if error else report.passed)
+            voted = report.when == "call" and (_asserted(item, error) if error else report.passed)
             if voted:
                 answer = "failed" if error else "passed"
                 samples.append(Sample(describe(error) if error else "", answer))
@@ -73,6 +89,13 @@ def run_repeats(case: Case, nextitem: pytest.Item | None) -> list[Phase]:
     vote.labels.append("passed")
     case.trail.votes.append(vote)
     return [*repeats[vote.winning_sample or 0], teardown]
+
+
+def _asserted(item: Any, error: BaseException) -> bool:
+    """Whether the test itself said no, rather than a setUp or a plugin that could not run it."""
+    body = getattr(inspect.unwrap(getattr(item, "function", len)), "__code__", None)
+    frames = (frame.f_code for frame, _ in traceback.walk_tb(error.__traceback__))
+    return is_assertion(error) and (body is None or body in frames)
 
 
 def _reset(item: Any) -> None:

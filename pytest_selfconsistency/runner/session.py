@@ -24,6 +24,7 @@ class Session:
         self._config = config
         self._collection = collection
         self._results: dict[str, CaseResult] = {}
+        self._first_worker: dict[str, object] = {}
         self._crashes: dict[str, str] = {}
         self._worker_output: dict[str, Any] = {}
         self._ledger_address: dict[str, Any] | None = None
@@ -58,10 +59,14 @@ class Session:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         # Taken off the report, which pytest keeps to the end of the run.
         if result := vars(report).pop("sc_result", None):
-            from ..scoring.results import CaseResult
+            from ..scoring.results import SEVERITY, CaseResult
 
-            plain = json.loads(result) if isinstance(result, str) else result
-            self._results[report.nodeid] = CaseResult.from_plain(plain)
+            case = CaseResult.from_plain(json.loads(result) if isinstance(result, str) else result)
+            # A rerun replaces a result. Under --dist=each, the worst worker's stands.
+            worker = getattr(report, "node", None)
+            if self._first_worker.setdefault(case.id, worker) is not worker:
+                case = max(case, self._results[case.id], key=lambda each: SEVERITY[each.outcome])
+            self._results[case.id] = case
         elif report.failed and report.when not in ("setup", "call", "teardown"):
             self._crashes[report.nodeid] = report.longreprtext
         if getattr(report, "sc_status", None) == "wrong" and self._last_failed:

@@ -31,6 +31,10 @@ def judge_phase(trail: Trail, when: str, error: BaseException | None) -> Verdict
         return Verdict("error", str(error), error)
     if isinstance(error, pytest.skip.Exception | pytest.xfail.Exception | unittest.SkipTest):
         return Verdict("skipped", str(error))
+    if error is None and when == "call" and trail.unawaited:
+        return Verdict(
+            "error", "An acall, avote or ajudge was never awaited. Put `await` before it."
+        )
     if error is None:
         return _agreement(trail) if when == "call" else Verdict("correct")
     if when == "call" and trail.votes and not trail.failures and is_assertion(error):

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 #: Output tokens to allow for a sample in flight: before any like it was seen, and at the least.
+#: All those in flight share one estimate, so it must hold when a suite's replies get longer.
 _UNSEEN_TOKENS = 4096
-_LEAST_TOKENS = 256
+_LEAST_TOKENS = 2048
 
 
 @dataclass(frozen=True)

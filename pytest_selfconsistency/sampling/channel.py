@@ -7,6 +7,7 @@ import inspect
 import itertools
 import random
 import time
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
@@ -26,13 +27,16 @@ from .threads import in_thread
 
 #: This many requests in a row that ran out of tries mean that the service is down.
 _OUTAGE = 3
+#: This many refusals in the same words, and no success, are not about any one prompt.
+_SAME_COMPLAINT = 5
+_GUESS_TRIES = 3
 
 
 class Inbox(Protocol):
     def held(self, key: str) -> Mapping[int, Reply]: ...
     def failed(self, want: Want) -> bool: ...
     def deliver(self, key: str, samples: Mapping[int, Reply]) -> None: ...
-    def fail(self, key: str, error: SamplingError) -> None: ...
+    def fail(self, key: str, error: SamplingError, *, final: bool) -> None: ...
 
 
 class Channel:
@@ -49,6 +53,7 @@ class Channel:
         self._jitter = random.Random()  # the global one is the user's, and may be seeded
         self._successes = 0
         self._given_up = 0
+        self._complaints: Counter[str] = Counter()
         self.sending: set[asyncio.Task[None]] = set()
         self.dispatcher = asyncio.create_task(self._dispatch())
 
@@ -87,7 +92,9 @@ class Channel:
     def _fail(self, job: Job, error: SamplingError) -> None:
         if self._jobs.get(job.want.request.key) is job:
             del self._jobs[job.want.request.key]
-            self._inbox.fail(job.want.request.key, error)
+            # A scout is only a hint: if its guess met trouble, the real test gets its own tries.
+            final = job.priority == URGENT or isinstance(error, Rejected)
+            self._inbox.fail(job.want.request.key, error, final=final)
 
     async def _dispatch(self) -> None:
         while True:
@@ -119,7 +126,7 @@ class Channel:
                 f"--sc-max-cost needs a price, and none is known for {request.model!r} at this "
                 "service. Give --sc-price=IN,OUT in dollars a million tokens."
             )
-        heading = Heading(request.key, request.model, job.want.group, self.service.fingerprint)
+        heading = Heading.of(job.want, self.service)
         quote = job.quote(per_token) if terms.budgeted and per_token else None
         timeout = request.timeout or terms.timeout
         turn = terms.ledger.begin(
@@ -155,7 +162,7 @@ class Channel:
                 *bill(completion, indexes, self._price, job.rough_input, seconds, left_out)
             )
         except Exception as error:
-            fault = diagnose(error, request.model)
+            fault = diagnose(error, request.model, model_exists=self._successes > 0)
             message = self._terms.secrets.hide_in_message(fault.message)
             landing = Landing(fault=Fault(fault.kind, message, fault.retry_after))
         try:
@@ -189,9 +196,13 @@ class Channel:
 
     def _recover(self, job: Job, sent: dict[str, Any], fault: Fault) -> None:
         if fault.kind is Kind.FATAL:
-            raise RunStopped(self._terms.ledger.stop(fault.message))
+            raise RunStopped(fault.message)
         if fault.kind is Kind.REJECTED and job.try_with_less(sent, fault.message):
             return
+        if fault.kind is Kind.REJECTED and not self._successes:
+            self._complaints[fault.message] += 1
+            if self._complaints[fault.message] >= _SAME_COMPLAINT:
+                raise RunStopped(fault.message)
         if fault.kind in (Kind.REJECTED, Kind.BAD_PROMPT):
             raise Rejected(fault.message)
         if job.resting:
@@ -200,14 +211,20 @@ class Channel:
         progressing = fault.kind is Kind.BUSY and self._successes > job.failed_at
         job.failures = 1 if progressing else job.failures + 1
         job.failed_at = self._successes
-        if (wait := fault.wait(job.failures, self._jitter)) is not None:
+        guess = job.priority != URGENT
+        wait = fault.wait(job.failures, self._jitter)
+        if guess and (
+            wait is None or (job.failures >= _GUESS_TRIES and fault.kind is not Kind.BUSY)
+        ):
+            raise SamplingError(fault.message)
+        if wait is not None:
             self._rest(job, wait)
             return
         self._given_up += 1
-        self._terms.ledger.gave_up()
+        self._terms.ledger.spoil()
         message = f"{fault.message} Gave up after {job.failures} tries."
         if self._given_up >= _OUTAGE:
-            raise RunStopped(self._terms.ledger.stop(f"The service is down. {message}"))
+            raise RunStopped(f"The service is down. {message}")
         raise SamplingError(message)
 
 

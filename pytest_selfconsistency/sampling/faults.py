@@ -32,14 +32,16 @@ _PATIENCE = {
     Kind.TIMEOUT: (3, 4.0),
 }
 
-_EMPTY_ACCOUNT = re.compile(r"insufficient_quota|credit balance|billing_hard_limit")
+_EMPTY_ACCOUNT = re.compile(
+    r"insufficient_quota|credit balance|billing_hard_limit|api usage limits"
+)
 _BAD_KEY = re.compile(r"invalid_api_key|api.key.(not valid|invalid|expired)|incorrect api key")
 _BAD_PROMPT = re.compile(
     r"content.?(filter|policy|management)|moderation|flagged|context.(length|size|window)|too long"
 )
 _UNKNOWN_MODEL = re.compile(
     r"model_not_found|(unknown|invalid|not a valid|no such) model|decommissioned"
-    r"|model.{0,80}(not found|not exist)"
+    r"|model \S+ (is |was |does )?not (found|exist)|model (does )?not (found|exist)"
 )
 _KEY_ADVICE = "Check the key, and name its variable with --sc-api-key-env."
 
@@ -59,9 +61,9 @@ class Fault:
         return max(backoff, self.retry_after or 0)
 
 
-def diagnose(error: Exception, model: str) -> Fault:
+def diagnose(error: Exception, model: str, *, model_exists: bool) -> Fault:
     if isinstance(error, ServiceError):
-        return _diagnose_answer(error, model)
+        return _diagnose_answer(error, model, model_exists)
     if isinstance(error, TimeoutError):
         return Fault(Kind.TIMEOUT, "The service did not answer in time. --sc-timeout allows more.")
     if isinstance(error, ConnectionRefusedError):
@@ -72,7 +74,7 @@ def diagnose(error: Exception, model: str) -> Fault:
     return Fault(Kind.BAD_PROMPT, f"The provider raised {type(error).__name__}: {error}")
 
 
-def _diagnose_answer(error: ServiceError, model: str) -> Fault:
+def _diagnose_answer(error: ServiceError, model: str, model_exists: bool) -> Fault:
     status, words = error.status or 500, f"{error.code} {error}".lower()
     details = " ".join(str(part) for part in (error.status, error.code) if part)
     said = f'The service said "{str(error)[:400]}"' + (f" ({details})." if details else ".")
@@ -86,11 +88,11 @@ def _diagnose_answer(error: ServiceError, model: str) -> Fault:
         return fatal("The API key was refused.", _KEY_ADVICE)
     if (error.retry_after or 0) > LONGEST_RETRY_AFTER:
         return fatal("The rate limit is spent.", f"Try again in {error.retry_after:.0f} seconds.")
-    if status == 429:
+    if status == 429 and "request too large" not in words:
         return Fault(Kind.BUSY, f"The rate limit held. {said}", error.retry_after)
-    if status == 413 or _BAD_PROMPT.search(words):
+    if status in (413, 429) or (_BAD_PROMPT.search(words) and status not in (408, 502, 503, 504)):
         return Fault(Kind.BAD_PROMPT, f"The prompt was refused. {said}")
-    if status in (404, 405) or _UNKNOWN_MODEL.search(words):
+    if not model_exists and (status in (404, 405) or _UNKNOWN_MODEL.search(words)):
         return fatal(f"The service has no model {model!r}.", "Check --sc-model and --sc-base-url.")
     if status == 403:
         return fatal("Access was denied.", _KEY_ADVICE)

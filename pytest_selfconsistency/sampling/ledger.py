@@ -82,16 +82,17 @@ class Ledger:
         self._spend: dict[str, Spend] = defaultdict(Spend)
         self._replayed: dict[str, set[int]] = defaultdict(set)
         self._notes: dict[str, None] = {}
-        self._unharmed = True
+        self._scored: dict[str, Heading] = {}
+        self._spoilt = False
 
     def begin(self, bid: Bid) -> Turn:
         with self._lock:
             samples, free = self._pool.look(bid.heading, bid.indexes)
             if not free:
                 return Turn(samples)
-            if self._stopped:
-                return Turn(samples, refusal=self._stopped)
             limit = self._limits[bid.heading.service, bid.heading.model]
+            if refusal := self._stopped or limit.refusal:
+                return Turn(samples, refusal=refusal)
             if (pause := limit.paused_until - time.monotonic()) > 0:
                 return Turn(samples, wait=pause)
             most = self._concurrency if self._proven else 1
@@ -115,12 +116,15 @@ class Ledger:
 
     def end(self, ticket: int, landing: Landing) -> None:
         with self._lock:
-            flight = self._flights.pop(ticket)
+            if (flight := self._flights.pop(ticket, None)) is None:
+                return  # abandoned already
             bid, spend = flight.bid, landing.spend
             flight.limit.in_flight -= 1
             if self._budget:
                 self._budget.reserved -= flight.reserved
                 self._budget.spent += spend.cost_usd or 0
+                if bid.quote and landing.fault and landing.fault.kind is Kind.TIMEOUT:
+                    self._budget.spent += bid.quote.likely(len(bid.indexes))  # it may be billed
             if landing.fault:
                 self._learn_from(landing.fault, flight)
             elif landing.samples:
@@ -138,7 +142,7 @@ class Ledger:
             try:
                 self._pool.deliver(bid.heading, bid.indexes, landing.samples)
             except OSError as error:
-                self._unharmed = False
+                self.spoil()
                 self.note(f"Recordings could not be saved: {error.strerror}. Check --sc-cache-dir.")
 
     def _learn_from(self, fault: Fault, flight: _Flight) -> None:
@@ -153,14 +157,22 @@ class Ledger:
         elif fault.kind is Kind.FATAL or (
             self._unreachable >= _UNREACHABLE_TRIES and not self._proven
         ):
-            self.stop(fault.message)
+            limit.refusal = fault.message  # the run stops only when a real test meets it
 
-    def abandon(self, worker: str) -> None:
-        """Free all that a worker held, as it will not be back."""
+    def abandon(self, worker: str | None = None) -> None:
+        """Free all that a worker held, or that any did, as it will not be back."""
         with self._lock:
             for ticket, flight in list(self._flights.items()):
-                if flight.bid.worker == worker:
+                if worker in (None, flight.bid.worker):
                     self.end(ticket, Landing())
+
+    def close(self, patience: float) -> None:
+        """After Ctrl-C, workers are still winding up: wait a moment for what they have paid for."""
+        self.stop("The run is over.")
+        deadline = time.monotonic() + patience
+        while self._flights and time.monotonic() < deadline:
+            time.sleep(POLL_SECONDS)
+        self.abandon()
 
     def stop(self, reason: str) -> str:
         """Refuse all further requests. The first reason stands, and is returned."""
@@ -172,6 +184,8 @@ class Ledger:
         with self._lock:
             self._stopped = None
             self._unreachable = 0
+            for limit in self._limits.values():
+                limit.refusal = None
 
     def replayed(self, key: str, indexes: Sequence[int], group: str) -> None:
         with self._lock:
@@ -197,12 +211,18 @@ class Ledger:
         with self._lock:
             return sum(len(flight.bid.indexes) for flight in self._flights.values())
 
-    def gave_up(self) -> None:
-        self._unharmed = False
+    def scored(self, headings: Sequence[Heading]) -> None:
+        """Note the requests of a case that came out correct or wrong."""
+        with self._lock:
+            self._scored.update((heading.key, heading) for heading in headings)
 
-    def unharmed(self) -> bool:
-        """Whether every sample that could be had was fetched and saved."""
-        return self._unharmed
+    def spoil(self) -> None:
+        """Keep all earlier recordings, as this run could not get or save all its samples."""
+        self._spoilt = True
+
+    def commit(self) -> None:
+        with self._lock:
+            self._pool.commit({} if self._spoilt else self._scored)
 
     def __contains__(self, key: object) -> bool:
         """Whether this run used the request with this key."""

@@ -16,6 +16,8 @@ class Limit:
         self.proven = False
         self.in_flight = 0
         self.paused_until = 0.0
+        #: Why no request can succeed.
+        self.refusal: str | None = None
         self._calm = math.inf  # successes since the service last pushed back
         self._fastest = math.inf
         self._fastest_token = math.inf
@@ -32,7 +34,7 @@ class Limit:
         if not self.proven:
             self.proven = True
             self.size = self._given or max(2, _SAFE_SHARE_OF_TIMEOUT * timeout / seconds)
-        elif slowdown > 3 and seconds > 2:
+        elif slowdown > 3 and seconds > min(2, timeout / 10):
             # It serves about crowd / slowdown at once. Twice that keeps it busy.
             self._shrink(max(4, 2 * crowd / slowdown))
         elif crowd >= self.size / 2:

@@ -2,10 +2,11 @@
 
 import inspect
 import os
+from base64 import b64encode
 from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from .credentials import Secrets
 from .errors import RunStopped
@@ -43,6 +44,9 @@ def default_client(base_url: str | None, key_variable: str | None) -> "openai.As
     headers: dict[str, Any] = dict.fromkeys(withheld, openai.omit)
     if url != sdk_url:
         headers["Authorization"] = f"Bearer {key or 'none'}"
+    if login := urlsplit(url).netloc.rpartition("@")[0]:
+        headers["Authorization"] = f"Basic {b64encode(unquote(login).encode()).decode()}"
+        url = url.replace(f"{login}@", "", 1)
     return openai.AsyncOpenAI(
         base_url=url,
         api_key=key or "none",

@@ -42,6 +42,13 @@ class Pool:
         if new and self._recordings:
             self._recordings.save(heading, series.samples, replacing=series.replacing)
 
+    def commit(self, used: Mapping[str, Heading]) -> None:
+        """Let the samples that these requests were scored on replace their earlier recordings."""
+        if recordings := self._recordings:
+            for key in used.keys() & recordings.unfinished_keys():
+                if samples := (self._series.get(key) or self._open(used[key])).samples:
+                    recordings.commit(used[key], samples)
+
     def forget(self, key: str) -> None:
         if key in self._series and not self._series[key].claimed:
             del self._series[key]

@@ -1,16 +1,17 @@
 """Samples on disk: one small JSON file for each request, so that branches merge in git."""
 
 import json
-import os
 import zlib
 from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from .errors import SamplingError
 from .prices import Rates
+from .provider import Service
 from .reply import Reply
+from .request import Want
 from .whole_file import write_whole
 
 CacheMode = Literal["record", "reuse", "replay", "off"]
@@ -29,6 +30,10 @@ class Heading:
     test: str
     #: A hash of the service's name.
     service: str
+
+    @classmethod
+    def of(cls, want: Want, service: Service) -> Self:
+        return cls(want.request.key, want.request.model, want.group, service.fingerprint)
 
 
 @dataclass(frozen=True)
@@ -66,11 +71,13 @@ class Recordings:
     def exists(self, key: str) -> bool:
         return self._path(key).exists()
 
-    def commit(self, keys: Container[str]) -> None:
-        """Let these requests' new samples take the place of their earlier recordings."""
-        for path in self.folder.glob("unfinished/*.json"):
-            if path.stem in keys:
-                os.replace(path, self._path(path.stem))
+    def unfinished_keys(self) -> list[str]:
+        return [path.stem for path in self.folder.glob("unfinished/*.json")]
+
+    def commit(self, heading: Heading, samples: Mapping[int, Reply]) -> None:
+        """Replace the earlier recording. From memory, as another run may share `unfinished`."""
+        self.save(heading, samples, replacing=False)
+        self._unfinished(heading.key).unlink(missing_ok=True)
 
     def prune(self, used: Container[str], ran: Container[str], root: Path) -> int:
         """Delete what the test files that `ran`, or that are gone from `root`, no longer use."""

@@ -11,7 +11,12 @@ from typing import Any, Self
 CHAT = "/chat/completions"
 #: The priority of a want that a test is waiting for. Guesses come after, in their tests' order.
 URGENT = -1
-_CREDENTIAL_NAME = re.compile(r"auth|key|token|secret|cookie|sig|password", re.IGNORECASE)
+# Whole words, so that x-portkey-provider and x-author, which shape a reply, stay in the key.
+_CREDENTIAL_NAME = re.compile(
+    r"(?:(?<![a-z])(?:auth|authorization|key|sig|signature)|apikey|token|secret|cookie|password)"
+    r"(?![a-z])",
+    re.IGNORECASE,
+)
 
 
 def is_credential(name: str) -> bool:

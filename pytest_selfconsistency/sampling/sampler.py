@@ -23,6 +23,7 @@ class Sampler:
         self._samples: dict[str, Mapping[int, Reply]] = {}
         self._recorded: dict[str, frozenset[int]] = {}
         self._failures: dict[str, SamplingError] = {}
+        self._failed_guesses: set[str] = set()
         self._engine: Engine | None = None
         self._closed = False
 
@@ -75,6 +76,7 @@ class Sampler:
     def _wait(
         self, want: Want, service: Service, meanwhile: Callable[[], None] | None
     ) -> list[Reply]:
+        key = want.request.key
         self.ask(want, service, URGENT)
         while True:
             if meanwhile:
@@ -82,7 +84,13 @@ class Sampler:
             with self.news:
                 if (samples := self.peek(want, service)) is not None:
                     return samples
-                if failure := self._failures.get(want.request.key):
+                if key in self._failed_guesses:
+                    self._failed_guesses.remove(key)
+                    del self._failures[key]
+                    self.ask(want, service, URGENT)
+                elif isinstance(failure := self._failures.get(key), RunStopped):
+                    raise RunStopped(self.terms.ledger.stop(str(failure)))
+                elif failure:
                     raise type(failure)(*failure.args)  # a copy, without the engine's traceback
                 if self._closed:
                     raise RunStopped("Sampling has ended: the run is over.")
@@ -123,7 +131,9 @@ class Sampler:
             self._samples[key] = {**samples, **self.held(key)}
             self.news.notify_all()
 
-    def fail(self, key: str, error: SamplingError) -> None:
+    def fail(self, key: str, error: SamplingError, *, final: bool) -> None:
         with self.news:
+            if not final:
+                self._failed_guesses.add(key)
             self._failures[key] = error
             self.news.notify_all()

@@ -81,7 +81,7 @@ def compare_with_baseline(run: Run, baseline: Baseline) -> BaselineComparison:
             new.append(case)
     broke, fixed = _flips(shared)
     too_small = not beyond_chance([_collapsed(change) for change in shared])
-    why = beyond_chance(shared) or _wiped_out(shared)
+    why = beyond_chance(shared) or _wiped_out(shared) or _renamed_and_worse(entries, baseline)
     if not why and too_small and len(broke) > len(fixed):
         why = "with too few cases to tell a drop from chance, any drop fails"
     sampled = [change for change in shared if change.sampled]
@@ -176,6 +176,22 @@ def _wiped_out(changes: Sequence[Change]) -> str | None:
         return "every case that was correct is now wrong"
     lost = [name for name, cases in before.items() if cases >= _WIPED_OUT and name not in alive]
     return f"every case of {min(lost)} is now wrong" if lost else None
+
+
+def _renamed_and_worse(entries: Baseline, baseline: Baseline) -> str | None:
+    """A prompt that is a test parameter is in each case's id, so editing it renames them all."""
+    sides: dict[str, tuple[list[bool], list[bool]]] = defaultdict(lambda: ([], []))
+    for side, cases in enumerate((baseline, entries)):
+        for key, entry in cases.items():
+            sides[function_of(key)][side].append(entry.correct)
+    compared = {function_of(key) for key in entries if key in baseline}
+    for name, (before, now) in sorted(sides.items()):
+        if name not in compared and before and now and fmean(now) < fmean(before):
+            return (
+                f"{name} is less accurate, and shares no case with it. Keep case ids the same "
+                "when a prompt changes, with `ids=`, or save the baseline again"
+            )
+    return None
 
 
 def _collapsed(change: Change) -> Change:

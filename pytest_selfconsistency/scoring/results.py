@@ -7,6 +7,13 @@ from typing import Any, Literal, Self
 from ..sampling.spend import Spend
 
 Outcome = Literal["correct", "wrong", "error", "skipped"]
+SEVERITY: Mapping[Outcome | None, int] = {
+    None: 0,
+    "skipped": 1,
+    "correct": 1,
+    "wrong": 2,
+    "error": 3,
+}
 
 
 @dataclass(frozen=True)

@@ -49,3 +49,13 @@ def test_a_judge_inside_a_vote(project, server):
     assert live.report["cases"][0]["votes"][0]["tally"] == {"true": 3, "false": 1}
     assert 0 < live.totals["judge_cost_usd"] < live.totals["cost_usd"]
     assert project.run("--sc-cache=replay").report["cases"] == live.report["cases"]
+
+
+def test_min_agreement_holds_for_a_judge(project, server):
+    verdicts = iter(["yes", "no", "yes", "yes", "yes"])
+    server.answer = lambda prompt: f"Answer: {next(verdicts)}"
+    project.suite("""
+        @pytest.mark.self_consistency(min_agreement=1)
+        def test_it(sc_model): assert sc_model.judge("Hi", "It is polite.")
+    """)
+    assert project.run().counts() == (0, 1, 0, 0)

@@ -240,3 +240,35 @@ def test_an_async_function_in_a_plain_vote(make_model):
 def test_a_service_that_cannot_stream_is_named(make_model):
     with pytest.raises(openai.BadRequestError, match="does not stream"):
         make_model().client.chat.completions.create(model="m", messages=HELLO, stream=True)
+
+
+def test_a_client_kept_from_an_earlier_test_serves_the_running_one(project, server):
+    server.intercept = lambda body: "Say 1" in str(body) and error(400, "", "content_filter")
+    project.write("app.py", APP)
+    project.suite("""
+        import app
+
+        @pytest.mark.parametrize("number", range(3))
+        def test_it(sc_model, number):
+            app.client = app.client or sc_model.client
+            sc_model("Say 9")
+            assert str(number) in app.solve(f"Say {number}")
+    """)
+    assert project.run("--sc-min-accuracy=0").counts() == (2, 0, 1, 0)
+
+
+def test_calls_from_the_apps_own_threads_are_counted(project, server):
+    project.write("app.py", APP)
+    project.suite("""
+        import app, concurrent.futures
+
+        def solve():
+            with concurrent.futures.ThreadPoolExecutor() as threads:
+                return threads.submit(app.solve, "Say 4").result()
+
+        def test_it(sc_model, monkeypatch):
+            monkeypatch.setattr(app, "client", sc_model.client)
+            assert sc_model.vote(solve, extract=answers.number) == 4
+    """)
+    result = project.run("--sc-max-cost=1")
+    assert (result.exit_code, server.samples, result.totals["cost_usd"] > 0) == (0, 3, True)

@@ -62,3 +62,33 @@ def test_a_gate_covers_repeats_and_they_have_a_pass_rate(project, workers):
 def test_no_budget_can_hold_them(project):
     project.suite(SUITE.format(script="+++"))
     assert project.run("--sc-max-cost=1").exit_code == pytest.ExitCode.USAGE_ERROR
+
+
+def test_a_test_that_never_ran_is_an_error(project):
+    project.suite("""
+        import unittest
+
+        pytestmark = pytest.mark.self_consistency
+
+        async def test_without_an_async_plugin(): pass
+
+        class TestIt(unittest.TestCase):
+            def setUp(self): assert 0, "no database"
+            def test_it(self): pass
+    """)
+    assert project.run("--sc-min-accuracy=0").counts() == (0, 0, 2, 0)
+
+
+@pytest.mark.skipif(pytest.version_tuple < (9,), reason="subtests came with pytest 9")
+@pytest.mark.parametrize(("script", "exit_code"), [("+-++", 0), ("-+--", 1)])
+def test_a_subtest_fails_only_its_repeat(project, script, exit_code):
+    project.suite(f"""
+        script = iter({script!r})
+
+        @pytest.mark.self_consistency
+        def test_it(subtests):
+            with subtests.test(): assert next(script) == "+"
+            with subtests.test(): pytest.skip()
+    """)
+    result = project.run()
+    assert (result.exit_code, result.counts()) == (exit_code, (1 - exit_code, exit_code, 0, 0))

@@ -79,6 +79,11 @@ SUITES = {
         "import mmap; shared = mmap.mmap(-1, 1)",
         "shared[0] += 1; prompt = f'{shared[0]} {number}'",
     ),
+    "shared memory unlinked": (
+        "import _posixshmem, os; name = f'/sc-test-{os.getpid()}'\n"
+        "for n in range(8): os.close(_posixshmem.shm_open(name + str(n), os.O_CREAT))",
+        "_posixshmem.shm_unlink(name + str(number))",
+    ),
     "hang": (
         "import os, time; real = os.getpid()",
         "time.sleep(600 if number == 3 and os.getpid() != real else 0)",

@@ -7,6 +7,7 @@ import tempfile
 import time
 
 import pytest
+from loopback import error, prompt_of
 
 pytestmark = pytest.mark.skipif(not hasattr(os, "fork"), reason="there are no scouts without fork")
 
@@ -16,7 +17,10 @@ SUITES = {
     "plain": f"{EACH}\ndef test_it(sc_model, number): {ASK}",
     "tmp_path": f"""
 {EACH}
-def test_it(sc_model, tmp_path, capsys, caplog, number):
+def test_it(sc_model, tmp_path, capfd, caplog, number):
+    import ssl, tempfile
+    tempfile.TemporaryFile().close()
+    ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).set_default_verify_paths()
     (tmp_path / "deep").mkdir()
     (tmp_path / "deep/prompt").write_text(f"Say {{number}}")
     print("asking")
@@ -49,6 +53,14 @@ async def test_it(sc_model, number): assert await sc_model.acall(f"Say {{number}
 {EACH}
 async def test_it(sc_model, number): assert await sc_model.acall(f"Say {{number}}") == number
 """,
+    "anyio": f"""
+@pytest.fixture
+def anyio_backend(): return "asyncio"
+
+@pytest.mark.anyio
+{EACH}
+async def test_it(sc_model, number): assert await sc_model.acall(f"Say {{number}}") == number
+""",
     "the user's app": f"""
 {EACH}
 def test_it(sc_model, number):
@@ -75,7 +87,7 @@ def _a_slow_service(server):
 def test_requests_overlap_and_none_is_wasted(project, server, name):
     project.ini("asyncio_default_fixture_loop_scope = function")
     project.suite(SUITES[name])
-    result = project.run("-p", "asyncio")
+    result = project.run("-p", "anyio" if name == "anyio" else "asyncio")
     assert (result.counts(), server.samples) == ((24, 0, 0, 0), 72)
     assert server.peak >= 8
     assert "Look-ahead" not in result.output
@@ -111,7 +123,7 @@ def test_xdist_pays_once(project, server, scheduler):
 @pytest.mark.parametrize(
     ("first_line", "reason"),
     [
-        ("import uuid; noise = uuid.uuid4()", "prompts are not the same"),
+        ("import uuid; noise = uuid.uuid4()", "requests are not the same"),
         ("noise = open('log', 'a').close()", "writes a file"),
     ],
 )
@@ -181,3 +193,33 @@ def test_no_scout_or_scratch_folder_outlives_the_run(project, server, tmp_path, 
     with pytest.raises(ProcessLookupError):
         os.killpg(run.pid, 0)
     assert not list(tmp_path.glob("pytest-scout-*"))
+
+
+def test_a_guess_that_fails_harms_no_other_case(project, server):
+    server.intercept = lambda body: body["model"] == "typo" and error(404, "No such model.")
+    project.suite(SUITES["plain"] + "\ndef test_typo(sc_model): sc_model('Say 1', model='typo')")
+    assert project.run().counts() == (24, 0, 1, 0)
+
+
+@pytest.mark.usefixtures("short_backoff")
+def test_a_case_whose_guess_ran_out_of_tries_gets_its_own(project, server):
+    def failing(body):
+        return prompt_of(body) == "Say 20" and server.prompts.count("Say 20") <= 9
+
+    server.intercept = lambda body: failing(body) and error(503, "Overloaded.")
+    project.suite(SUITES["plain"])
+    assert project.run().counts() == (24, 0, 0, 0)
+
+
+def test_the_summary_names_a_test_that_hangs_in_scouts(project):
+    project.suite(f"""
+        import concurrent.futures
+        threads = concurrent.futures.ThreadPoolExecutor(1)
+        threads.submit(int).result()
+
+        @pytest.mark.parametrize("number", range(18))
+        def test_it(sc_model, number):
+            threads.submit(int).result()
+            {ASK}
+    """)
+    assert "test_it: it hangs or crashes" in project.run().words

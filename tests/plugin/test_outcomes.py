@@ -237,3 +237,42 @@ def test_a_crashed_worker_is_an_error_and_its_spending_counts(project, server):
     result = project.run("-n2", "--sc-min-accuracy=0")
     assert (result.exit_code, result.counts()) == (1, (3, 0, 1, 0))
     assert result.totals["samples"] == server.samples
+
+
+@pytest.mark.parametrize(
+    "check", ["vote not in (7, 8)", "vote == 7 and False", "vote.answer < 1", "vote == 7 != 7"]
+)
+def test_a_pass_rate_covers_no_failure_that_it_cannot_see(project, check):
+    project.suite(f"""
+        @pytest.mark.self_consistency(min_pass_rate=0.5)
+        @pytest.mark.parametrize("strict", [False, True])
+        def test_it(sc_model, strict):
+            vote = sc_model("Say 7")
+            assert ({check}) if strict else vote == 7
+    """)
+    assert project.run().exit_code == 1
+
+
+def test_a_shard_fails_a_wrong_case_that_no_gate_covers(project):
+    project.numbers(2, wrong=[0])
+    assert project.run("--sc-defer-gates").exit_code == 1
+
+
+@pytest.mark.parametrize("call", ["acall('Say 1')", "avote(int)", "ajudge('a', 'b')"])
+def test_a_forgotten_await_is_an_error(project, call):
+    project.suite(f"def test_it(sc_model): assert sc_model.{call}")
+    result = project.run("-Wignore")
+    assert (result.counts(), "never awaited" in result.words) == ((0, 0, 1, 0), True)
+
+
+def test_a_case_without_a_vote_is_pointed_out(project):
+    project.suite("def test_it(sc_model): pass")
+    assert "1 case that passed with no vote" in project.run().words
+
+
+def test_the_worst_worker_counts_when_each_runs_every_case(project):
+    project.suite("""
+        def test_it(sc_model, worker_id):
+            assert sc_model("Say 1") == (2 if worker_id == "gw0" else 1)
+    """)
+    assert project.run("-n2", "--dist=each", "--sc-min-accuracy=1").exit_code == 1

@@ -160,3 +160,22 @@ def test_tests_that_share_samples_do_not_multiply_bad_luck(project, server):
     assert project.run("--sc-baseline=base.json").exit_code == 0
     server.replies = {f"Say {number}": ["99"] for number in (1, 2, 3)}
     assert project.run("--sc-baseline=base.json").exit_code == 1
+
+
+def test_a_prompt_in_the_case_ids_cannot_hide_a_regression(project):
+    def ask(template):
+        project.suite(f"""
+            def test_other(sc_model): assert sc_model("Say 70") == 70
+
+            @pytest.mark.parametrize("template", [{template!r}])
+            @pytest.mark.parametrize("number", range(1, 5))
+            def test_it(sc_model, template, number):
+                assert sc_model(template.format(number)) == number
+        """)
+
+    ask("Say {}")
+    project.run("--sc-save-baseline=base.json")
+    ask("Please say {}")
+    assert project.run("--sc-baseline=base.json").exit_code == 0
+    ask("Say {} or 0")
+    assert project.run("--sc-baseline=base.json").exit_code == 1

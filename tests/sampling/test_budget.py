@@ -67,3 +67,11 @@ def test_an_interrupted_run_keeps_the_old_recordings_and_can_resume(project, ser
     server.reset()
     assert project.run("--sc-cache=reuse").counts() == (3, 3, 0, 0)
     assert not server.requests
+
+
+def test_a_budget_holds_when_replies_grow_longer(project, server):
+    server.latency = 0.03
+    server.answer = lambda p: "so, " * (10 if int(p.split()[-1]) < 10 else 2000) + p.split()[-1]
+    project.numbers(100)
+    project.run("--sc-max-cost=100", PRICE)
+    assert 50 <= paid(server) <= 105

@@ -63,3 +63,24 @@ def test_no_credential_or_url_is_stored_or_printed(project, server):
     assert "127.0.0.1" not in recordings
     replay = project.run("--sc-cache=replay", f"--sc-base-url={url}")
     assert "url-password" not in replay.output + str(replay.report)
+
+
+def test_pytests_own_explanation_shows_no_key(project):
+    project.suite("""
+        import os
+        def test_it(sc_model):
+            assert sc_model("Say 1", extra_headers={"x-key": os.environ["OPENAI_API_KEY"]}) == 2
+    """)
+    result = project.run("--junitxml=junit.xml", "-vv")
+    assert result.counts() == (0, 1, 0, 0)
+    assert KEY not in result.output + (project.path / "junit.xml").read_text()
+
+
+def test_a_login_in_the_url(server, make_model):
+    make_model(base_url=server.url.replace("//", "//me:p%40ss@"))("Say 1")
+    assert server.headers[0]["authorization"] == "Basic bWU6cEBzcw=="
+
+
+def test_a_word_is_not_taken_for_a_secret(make_model, monkeypatch):
+    monkeypatch.setenv("LABEL_PASSWORD", "password_reset")
+    assert make_model()("Say password_reset").answer == "password_reset"

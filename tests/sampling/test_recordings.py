@@ -189,3 +189,52 @@ def test_a_version_1_recording_opens(project):
     )
     result = project.run(FOLDER, "--sc-cache=replay", "--sc-n=1", "--sc-price=1000000,1000000")
     assert (result.exit_code, result.report["cases"][0]["cost_usd"]) == (0, 6)
+
+
+def test_another_services_leftovers_replace_nothing(project):
+    project.numbers(3)
+    project.run(FOLDER)
+    before, other = files(project), Server()
+    other.answer = lambda prompt: "77"
+    project.run(FOLDER, "-x", f"--sc-base-url={other.url}")
+    other.close()
+    assert (project.run(FOLDER, "--sc-cache=reuse").exit_code, files(project)) == (0, before)
+
+
+def test_a_resumed_run_replaces_the_old_recordings(project, server):
+    project.numbers(3)
+    project.run(FOLDER)
+    server.answer = lambda prompt: "77"
+    project.run(FOLDER, "-x")
+    resumed = project.run(FOLDER, "--sc-cache=reuse")
+    assert resumed.outcomes["test_number[0]"] == "wrong"
+    assert project.run(FOLDER, "--sc-cache=replay").outcomes == resumed.outcomes
+
+
+@pytest.mark.parametrize("ending", ["1 / 0", "pytest.skip()"])
+def test_a_case_that_is_not_scored_keeps_its_old_recording(project, ending):
+    project.numbers(1)
+    project.run(FOLDER, "--sc-stop=never")
+    before = files(project)
+    project.suite(f"def test_it(sc_model): sc_model('Say 0'); {ending}")
+    project.run(FOLDER)
+    assert files(project) == before
+
+
+@pytest.mark.parametrize(("header", "samples"), [("x-portkey-provider", 6), ("X-Api-Key", 3)])
+def test_a_header_shapes_the_reply_unless_it_is_a_credential(project, server, header, samples):
+    project.suite(f"""
+        @pytest.mark.parametrize("value", ["a", "b"])
+        def test_it(sc_model, value): sc_model("Say 1", extra_headers={{{header!r}: value}})
+    """)
+    assert project.run().totals["samples"] == samples
+
+
+def test_damaged_recordings_fail_their_own_cases_under_look_ahead(project):
+    project.numbers(12)
+    project.run(FOLDER)
+    for path in project.path.glob("recordings/*.json"):
+        if b"is 0." not in path.read_bytes():
+            path.write_text("{")
+    result = project.run(FOLDER, "--sc-cache=reuse")
+    assert (result.exit_code, result.counts()) == (1, (1, 0, 11, 0))

@@ -107,6 +107,7 @@ def test_a_prompt_that_dwarfs_its_reply_is_sent_once(server, make_model):
 PASSING_FAULTS = [
     error(500, "Oops."),
     error(503, "Overloaded."),
+    error(504, "The upstream server took too long to respond."),
     error(429, "Rate limit reached.", "rate_limit_exceeded"),
     DROP,
     Response({"error": {"message": "Upstream failed.", "code": 502}}),
@@ -216,6 +217,7 @@ def test_a_service_that_goes_down_stops_the_run(project, server):
         error(400, "The response was filtered.", "content_filter"),
         error(400, "This model's maximum context length is 8 tokens.", "context_length_exceeded"),
         error(403, "Your input was flagged by moderation."),
+        error(429, "Request too large: Limit 30000, Requested 45000.", "rate_limit_exceeded"),
     ],
 )
 def test_a_refused_prompt_is_an_error_for_its_case_alone(project, server, refusal):
@@ -309,3 +311,17 @@ def test_concurrency_is_a_hard_limit(project, server, workers):
     project.numbers(40)
     assert project.run("--sc-concurrency=3", *workers).counts() == (40, 0, 0, 0)
     assert 2 <= server.peak <= 3
+
+
+def test_one_complaint_about_every_request_stops_the_run(project, server):
+    server.intercept = lambda body: error(400, "Unrecognized request argument: top_z")
+    project.numbers(60)
+    result = project.run("--sc-no-lookahead")
+    assert (result.totals["errors"], len(server.requests)) == (60, 15)
+
+
+def test_a_picture_that_is_not_found_is_no_missing_model(project, server):
+    refusal = error(400, "The model could not download the image: 404 Not Found")
+    server.intercept = lambda body: "Say 0" in str(body) and refusal
+    project.numbers(3)
+    assert project.run().counts() == (2, 0, 1, 0)

@@ -7,11 +7,12 @@ from dataclasses import dataclass, field
 
 import pytest
 
+from ...sampling.errors import SamplingError
 from ...sampling.request import Want
 from ..markers import function_of
 from ..supply import Supply
 from .scout import Sighting
-from .trust import Record, Trust
+from .trust import UNSTABLE, Record, Trust
 
 
 @dataclass
@@ -89,9 +90,10 @@ class Planner:
     def leave(self, place: int, waited: float) -> None:
         guess = self._guesses.pop(place, None) or Guess(self._records[place])
         record = guess.record
-        if guess.real and (guess.paid - guess.real or (guess.named and not guess.matched)):
+        if guess.paid - guess.real or (guess.real and guess.named and not guess.matched):
             self.trust.missed(record, paid=bool(guess.paid - guess.real))
-        if record.started_at and (guess.obstacle or record.given_up or record.misses_in_a_row):
+        unhelped = guess.obstacle or (record.reason and not guess.paid & guess.real)
+        if record.started_at and unhelped:
             record.reason = guess.obstacle or record.reason
             record.waited += waited
         for key in guess.paid - guess.real:
@@ -178,9 +180,7 @@ class Planner:
             return False
         else:
             guess.done = True
-            guess.obstacle = sighting.obstacle or (
-                "its prompts are not the same from one run of a test to the next"
-            )
+            guess.obstacle = sighting.obstacle or UNSTABLE
             return True
         if guess.done or (guess.asked and _spans(guess.wants) == _spans(sighting.wants)):
             guess.done = guess.done or any(map(self._supply.sampler.failed, guess.wants))
@@ -197,15 +197,14 @@ class Planner:
         return too_early
 
     def died(self, place: int, forked_at: float) -> None:
-        if place < self._now or (guess := self.guess(place)).done:
-            return
-        self._barrier = place
-        if self._defer(guess, forked_at):
-            return
-        guess.done, guess.obstacle = True, "it hangs or crashes when cut off from the world"
-        guess.record.deaths += 1
-        if guess.record.deaths >= 3:
-            guess.record.given_up, guess.record.reason = True, guess.obstacle
+        """A scout crashed on this case, or was stuck on it."""
+        record = self._records[place]
+        if place >= self._now:
+            guess, self._barrier = self.guess(place), place
+            if guess.done or self._defer(guess, forked_at):
+                return
+            guess.done = True
+        self.trust.died(record, place)
 
     # Money.
 
@@ -228,10 +227,13 @@ class Planner:
         guess.asked = True
         if not guess.record.proven:
             guess.record.paid.add(place)
-        for want in guess.wants:
-            guess.paid.add(want.request.key)
-            if self._supply.sampler.peek(want, service) is None:
-                self._supply.sampler.ask(want, service, place)
+        try:
+            for want in guess.wants:
+                guess.paid.add(want.request.key)
+                if self._supply.sampler.peek(want, service) is None:
+                    self._supply.sampler.ask(want, service, place)
+        except SamplingError:  # such as a damaged recording, which is for its own case to report
+            guess.done = True
 
 
 def _spans(wants: Sequence[Want]) -> set[tuple[str, int]]:

@@ -1,14 +1,12 @@
 """Sends out scouts between tests, and while a test waits for its samples."""
 
 import asyncio
-import contextlib
 import threading
 import time
 from collections.abc import Generator, Sequence
 
 import pytest
 
-from ...sampling.errors import SamplingError
 from ...sampling.reply import Reply
 from ...sampling.request import Want
 from ..supply import Supply
@@ -140,8 +138,11 @@ class Lookahead:
         planner, now = self._planner, time.monotonic()
         with self._news:
             for sortie in self._sorties:
-                if (sortie.next_place or start) < start - 1 and now > sortie.last_heard + 1:
-                    sortie.recall()  # stuck on a test that is already over
+                place = sortie.next_place
+                behind = place is not None and place < start - 1 and not sortie.over
+                if behind and now > sortie.last_heard + 1 and not sortie.recalled:
+                    self._lost(sortie)  # stuck on a test that is already over
+                    sortie.recall()
             if not self._may_fork or any(not sortie.over for sortie in self._sorties):
                 return
             proving = mid_test and planner.could_prove(start - 1)
@@ -182,19 +183,23 @@ class Lookahead:
             self._planner.pay_all()
 
     def _hear(self, sortie: Sortie, sighting: Sighting | None) -> None:
-        with self._news, contextlib.suppress(SamplingError):  # the real run will meet it too
+        with self._news:
             self._news.notify_all()
             if sortie.recalled:
                 return
-            if sighting is not None:
-                if not self._planner.hear(sighting, sortie.forked_at):
-                    for sibling in (*self._sorties, sortie):
-                        sibling.recall()
-            elif (place := sortie.next_place) is not None:
-                if sortie.mid_test:
-                    self._may_fork_mid_test = False
-                else:
-                    self._planner.died(place, sortie.forked_at)
+            if sighting is None:
+                self._lost(sortie)
+            elif not self._planner.hear(sighting, sortie.forked_at):
+                for sibling in (*self._sorties, sortie):
+                    sibling.recall()
+
+    def _lost(self, sortie: Sortie) -> None:
+        if sortie.next_place is None:
+            return
+        if sortie.mid_test:
+            self._may_fork_mid_test = False
+        else:
+            self._planner.died(sortie.next_place, sortie.forked_at)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self) -> None:

@@ -3,6 +3,8 @@
 This guards against ordinary test code, not against code that sets out to escape.
 """
 
+import _multiprocessing
+import _posixshmem
 import asyncio.selector_events
 import contextlib
 import ctypes
@@ -12,6 +14,7 @@ import mmap
 import os
 import resource
 import select
+import ssl
 import stat
 import sys
 import tempfile
@@ -51,6 +54,20 @@ _REFUSED = {
         "opens a connection",
     ),
 }
+_UNAUDITED: tuple[tuple[object, str], ...] = (
+    (os, "mkfifo"),
+    (os, "mknod"),
+    (_posixshmem, "shm_unlink"),
+    (_multiprocessing, "sem_unlink"),
+)
+_NEED_DESCRIPTORS: tuple[tuple[object, str], ...] = (
+    (asyncio.selector_events.BaseSelectorEventLoop, "__init__"),
+    (os, "dup"),
+    (os, "pipe"),
+    (ssl.SSLContext, "load_verify_locations"),
+    (ssl.SSLContext, "set_default_verify_paths"),
+)
+_WRITES = "writes a file outside tmp_path"
 _READS = ("os.listdir", "os.scandir", "import")
 _WRITE_FLAGS = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
 
@@ -60,7 +77,8 @@ def seal(scratch: Path, keep: int, refuse: Callable[[str], NoReturn]) -> None:
     faulthandler.disable()
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     sys.dont_write_bytecode = True
-    tempfile.tempdir = str(scratch)
+    tempfile.tempdir = str(scratch / "temp")
+    os.mkdir(tempfile.tempdir)
     _replace_descriptors(keep)
     _protect_shared_memory()
     _Guard(scratch, refuse).install()
@@ -113,12 +131,12 @@ class _Guard:
         self._lifted_for: set[object] = set()
 
     def install(self) -> None:
-        # These need a descriptor, or make a file, without an audit event to say so.
-        loop = asyncio.selector_events.BaseSelectorEventLoop
-        setattr(loop, "__init__", self._lifting(loop.__init__))  # noqa: B010
-        os.dup = self._lifting(os.dup)
-        for name in ("mkfifo", "mknod"):
-            setattr(os, name, lambda *_, **__: self._refuse("writes a file"))
+        # These need a descriptor, or change the world, without an audit event to say so.
+        for owner, name in _NEED_DESCRIPTORS:
+            setattr(owner, name, self._lifting(getattr(owner, name)))
+        for owner, name in _UNAUDITED:
+            if hasattr(owner, name):
+                setattr(owner, name, lambda *_, **__: self._refuse(_WRITES))
         sys.addaudithook(self._audit)
         self._lower(None)
 
@@ -148,7 +166,7 @@ class _Guard:
         # Both, as a link is itself removed or renamed, but written through.
         places = (os.path.realpath(name), os.path.realpath(os.path.dirname(name)) + os.sep)
         if not all(place.startswith(self._scratch) for place in places):
-            self._refuse("writes a file outside tmp_path")
+            self._refuse(_WRITES)
 
     def _lift_for_this_call(self) -> None:
         # An audit hook runs before its operation. The next profiling event comes right after it.

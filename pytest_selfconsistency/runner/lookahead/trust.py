@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 #: Waiting for less than this, in seconds, is not worth a line in the summary.
 _WORTH_A_NOTE = 1.0
+UNSTABLE = "its requests are not the same from one run of a test to the next"
 
 
 @dataclass
@@ -22,7 +23,7 @@ class Record:
     #: A guess held for a case that came after another one had run to its end.
     proven: bool = False
     paid: set[int] = field(default_factory=set)
-    deaths: int = 0
+    deaths: set[int] = field(default_factory=set)
     given_up: bool = False
     #: Why look-ahead did not help, and the seconds that this cost.
     reason: str | None = None
@@ -60,9 +61,14 @@ class Trust:
         record.misses_in_a_row += 1
         self._wasteful += paid and not record.wasted
         record.wasted += paid
-        record.reason = "its prompts are not the same from one run of a test to the next"
+        record.reason = UNSTABLE
         if record.misses_in_a_row >= 3 or record.wasted > record.matches / 5:
             record.given_up = True
+
+    def died(self, record: Record, place: int) -> None:
+        record.deaths.add(place)
+        record.reason = "it hangs or crashes in a forked copy of the process"
+        record.given_up |= len(record.deaths) >= max(3, record.matches // 5)
 
     def notes(self) -> list[str]:
         slowed = [(r.waited, name, r.reason) for name, r in self.records.items() if r.reason]
