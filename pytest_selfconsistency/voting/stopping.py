@@ -41,13 +41,16 @@ class StopRule:
         left = self.n - drawn
         if left <= 0:
             return 0
-        needed = _fewest_to_settle(blocs, left)
+        # A sample for the leader closes the gap by two: one more for it, and one fewer to come.
+        gap = max(0, left - _margin(blocs))
+        needed = math.ceil(gap / 2)
         if self.mode == "adaptive":
             needed = min(needed, max(0, DECISIVE_LEAD - _size(blocs, 0) + _size(blocs, 1)))
+        elif left > LAST_FEW:
+            needed = math.ceil(gap / 1.5)  # enough if three in four back the leader
         needed = max(needed, self._fewest_to_settle_agreement(blocs, left))
-        if needed and self.mode == "exact":
-            # A close vote rarely settles on the fewest that could do it.
-            needed = left if rounds >= 2 and left <= LAST_FEW else needed + needed // 3
+        if needed and self.mode == "exact" and rounds >= 2 and left <= LAST_FEW:
+            return left
         return min(needed, left)
 
     def _fewest_to_settle_agreement(self, blocs: Sequence[Bloc], left: int) -> int:
@@ -61,10 +64,10 @@ def _size(blocs: Sequence[Bloc], place: int) -> int:
     return blocs[place].size if place < len(blocs) else 0
 
 
-def _fewest_to_settle(blocs: Sequence[Bloc], left: int) -> int:
-    # The leader is safe from this many more samples. A rival that spoke first would win a tie.
+def _margin(blocs: Sequence[Bloc]) -> int:
+    """How many more samples the leader is safe from. A rival that spoke first wins a tie."""
     margin = _size(blocs, 0)
     for rival in blocs[1:]:
         wins_ties = rival.indexes[0] < blocs[0].indexes[0]
         margin = min(margin, blocs[0].size - rival.size - wins_ties)
-    return max(0, math.ceil((left - margin) / 2))
+    return margin

@@ -60,12 +60,12 @@ def test_sampling_goes_on_until_agreement_is_settled(answers, percent, mode):
     [
         (StopRule(10), "AAAAABBBBB", [5]),
         (StopRule(10), "BAAAAABBBB", [5, 7, 10]),
-        (StopRule(10), "AAAABABBBB", [5, 6]),
+        (StopRule(10), "AAAABABBBB", [5, 7]),
         (StopRule(5, "never"), "AAAAA", [5]),
         (StopRule(40, "adaptive"), "A" * 40, [3]),
         (StopRule(40, "adaptive"), "AB" + "A" * 38, [3, 5]),
         (StopRule(5, at_least=10), "A" * 10, [10]),
-        (StopRule(10, min_agreement=0.8), "A" * 10, [5, 9]),
+        (StopRule(10, min_agreement=0.8), "A" * 10, [5, 8]),
         (StopRule(1), "A", [1]),
     ],
 )
