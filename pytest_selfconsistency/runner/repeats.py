@@ -16,7 +16,7 @@ from .verdicts import describe, is_assertion
 Phase = tuple[pytest.TestReport, BaseException | None]
 
 
-@dataclass
+@dataclass(eq=False)
 class _Errors:
     """A plugin that sees each phase's exception, which the report does not carry."""
 
