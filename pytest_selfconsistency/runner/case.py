@@ -83,6 +83,11 @@ class Case:
         return Model.on(self.trail, self.settings)
 
     @property
+    def superseded(self) -> bool:
+        """A test that looked like one to repeat has asked for the fixture after all."""
+        return self._running() is not self
+
+    @property
     def covered(self) -> bool:
         """Whether a gate, not this case alone, decides if a wrong answer fails the build."""
         if self.marker.get("must_pass"):

@@ -77,7 +77,8 @@ class Outcomes:
         del item.stash[_CASE]  # each repeat's reports are left as pytest makes them
         item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
         for report, error in run_repeats(case, nextitem):
-            self._rule_on(case, report, judge_phase(case.trail, report.when, error))
+            if not case.superseded:
+                self._rule_on(case, report, judge_phase(case.trail, report.when, error))
             item.ihook.pytest_runtest_logreport(report=report)
         item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
         return True

@@ -68,6 +68,7 @@ def run_repeats(case: Case, nextitem: pytest.Item | None) -> list[Phase]:
             repeats.append(phases)
             report, error = phases[-1]
             voted = report.when == "call" and (_asserted(item, error) if error else report.passed)
+            voted = voted and not case.superseded
             if voted:
                 answer = "failed" if error else "passed"
                 samples.append(Sample(describe(error) if error else "", answer))

@@ -92,3 +92,14 @@ def test_a_subtest_fails_only_its_repeat(project, script, exit_code):
     """)
     result = project.run()
     assert (result.exit_code, result.counts()) == (exit_code, (1 - exit_code, exit_code, 0, 0))
+
+
+def test_a_test_that_asks_for_the_fixture_late_is_not_repeated(project, server):
+    project.suite("""
+        @pytest.mark.self_consistency(min_accuracy=0.5)
+        @pytest.mark.parametrize("expected", [1, 2])
+        def test_it(request, expected):
+            assert request.getfixturevalue("sc_model")("Say 1") == expected
+    """)
+    result = project.run()
+    assert (result.exit_code, result.counts(), server.samples) == (0, (1, 1, 0, 0), 3)

@@ -114,8 +114,7 @@ class Planner:
     def in_flight(self, guess: Guess) -> bool:
         sampler = self._supply.sampler
         return guess.asked and any(
-            want.stop - 1 not in sampler.held(want.request.key) and not sampler.failed(want)
-            for want in guess.wants
+            sampler.peek(want, None) is None and not sampler.failed(want) for want in guess.wants
         )
 
     def due(self, guess: Guess) -> bool:
