@@ -63,7 +63,8 @@ class _Transport(httpx2.BaseTransport, httpx2.AsyncBaseTransport):
             request = _request(http, body)
             series = trail.series(request.payload, one_sample=True)
             request, index = request.placed(series, trail.source.route), trail.repeat or 0
-            want = Want(request, index, index + 1, index + 1, trail.source.group)
+            company = request.choices and trail.repeat is not None
+            want = Want(request, index, index + 1, index + 1, trail.source.group, False, company)
             (reply,) = yield Draw(trail, want)
         if request.choices:
             return _json_response(json.dumps(_completion(request, index, reply)))

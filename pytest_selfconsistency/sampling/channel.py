@@ -30,6 +30,8 @@ _OUTAGE = 3
 #: This many refusals in the same words, and no success, are not about any one prompt.
 _SAME_COMPLAINT = 5
 _GUESS_TRIES = 3
+#: Time for a function's repeats to reach their call, so that one request serves them all.
+_GATHER_SECONDS = 0.005
 
 
 class Inbox(Protocol):
@@ -62,6 +64,8 @@ class Channel:
             return
         key = want.request.key
         job = self._jobs.get(key) or self._jobs.setdefault(key, Job(want, priority, self._habits))
+        if want.in_company and not (job.todo or job.resting):
+            self._rest(job, _GATHER_SECONDS)
         job.todo |= set(range(want.start, want.stop)) - job.in_flight - set(self._inbox.held(key))
         job.needed = max(job.needed, want.stop)
         job.limit = max(job.limit, want.limit)

@@ -76,6 +76,8 @@ class Want:
     #: Who pays: the test function, and whether for a judge.
     group: str = ""
     judge: bool = False
+    #: Other repeats of a function are about to want this request's other samples.
+    in_company: bool = False
 
 
 def _as_json(value: Any) -> Any:

@@ -2,7 +2,9 @@
 
 import threading
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import TYPE_CHECKING
+from weakref import WeakValueDictionary
 
 from .errors import NO_RECORDING, MissingRecording, RunStopped, SamplingError
 from .provider import Service
@@ -18,7 +20,10 @@ class Sampler:
     def __init__(self, terms: Terms) -> None:
         self.terms = terms
         #: Notified whenever samples or a failure come in.
-        self.news = threading.Condition()
+        self.news = threading.Condition(lock := threading.RLock())
+        # One for each request that is waited on, so that a reply wakes only its own threads.
+        self._bells: WeakValueDictionary[str, threading.Condition] = WeakValueDictionary()
+        self._new_bell = partial(threading.Condition, lock)
         # A request's samples are replaced, never changed, so they can be read without the lock.
         self._samples: dict[str, Mapping[int, Reply]] = {}
         self._recorded: dict[str, frozenset[int]] = {}
@@ -77,6 +82,8 @@ class Sampler:
         self, want: Want, service: Service, meanwhile: Callable[[], None] | None
     ) -> list[Reply]:
         key = want.request.key
+        with self.news:
+            bell = self.news if meanwhile else self._bells.setdefault(key, self._new_bell())
         self.ask(want, service, URGENT)
         while True:
             if meanwhile:
@@ -94,7 +101,7 @@ class Sampler:
                     raise type(failure)(*failure.args)  # a copy, without the engine's traceback
                 if self._closed:
                     raise RunStopped("Sampling has ended: the run is over.")
-                self.news.wait(0.2)  # short, as Windows delivers Ctrl-C only between waits
+                bell.wait(0.2)  # short, as Windows delivers Ctrl-C only between waits
 
     def was_recorded(self, want: Want) -> bool:
         return want.stop - 1 in self._recorded.get(want.request.key, ())
@@ -129,11 +136,16 @@ class Sampler:
     def deliver(self, key: str, samples: Mapping[int, Reply]) -> None:
         with self.news:
             self._samples[key] = {**samples, **self.held(key)}
-            self.news.notify_all()
+            self._ring(key)
 
     def fail(self, key: str, error: SamplingError, *, final: bool) -> None:
         with self.news:
             if not final:
                 self._failed_guesses.add(key)
             self._failures[key] = error
-            self.news.notify_all()
+            self._ring(key)
+
+    def _ring(self, key: str) -> None:
+        self.news.notify_all()
+        if bell := self._bells.get(key):
+            bell.notify_all()

@@ -272,3 +272,12 @@ def test_calls_from_the_apps_own_threads_are_counted(project, server):
     """)
     result = project.run("--sc-max-cost=1")
     assert (result.exit_code, server.samples, result.totals["cost_usd"] > 0) == (0, 3, True)
+
+
+def test_repeats_share_requests(server, make_model, monkeypatch):
+    monkeypatch.setattr("pytest_selfconsistency.sampling.channel._GATHER_SECONDS", 0.5)
+    model = make_model(stop="never")
+    create = model.client.chat.completions.create
+    model.vote(lambda: create(model="m", messages=HELLO).choices[0].message.content)
+    assert server.samples == 5
+    assert len(server.requests) < 5

@@ -53,6 +53,14 @@ async def test_it(sc_model, number): assert await sc_model.acall(f"Say {{number}
 {EACH}
 async def test_it(sc_model, number): assert await sc_model.acall(f"Say {{number}}") == number
 """,
+    "async with a wide fixture": f"""
+@pytest.fixture(scope="module", autouse=True)
+def word(): open("word", "w").close()
+
+@pytest.mark.asyncio
+{EACH}
+async def test_it(sc_model, number): assert await sc_model.acall(f"Say {{number}}") == number
+""",
     "anyio": f"""
 @pytest.fixture
 def anyio_backend(): return "asyncio"

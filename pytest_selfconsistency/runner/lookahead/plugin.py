@@ -1,9 +1,11 @@
 """Sends out scouts between tests, and while a test waits for its samples."""
 
 import asyncio
+import platform
 import threading
 import time
 from collections.abc import Generator, Sequence
+from functools import partial
 
 import pytest
 
@@ -51,6 +53,8 @@ class Lookahead:
         self._calling: pytest.Item | None = None
         self._may_fork = self._may_fork_mid_test = True
         self._scout: Scout | None = None
+        # The SDK asks for this too. The first call starts a process, which a scout may not.
+        platform.platform()
 
     @property
     def is_scout(self) -> bool:
@@ -93,7 +97,8 @@ class Lookahead:
             self._planner.really_asked(place, want.request.key)
         started = time.monotonic()
         try:
-            replies = sampler.take(want, service, lambda: self._while_waiting(item, place))
+            meanwhile = partial(self._while_waiting, place) if self._can_fork_in(item) else None
+            replies = sampler.take(want, service, meanwhile)
         except _BecameScout:
             return self.take(item, want)
         waited = time.monotonic() - started
@@ -125,10 +130,13 @@ class Lookahead:
                     self._news.wait(_BETWEEN_SORTIES)
                 waiting = True
 
-    def _while_waiting(self, item: pytest.Item, place: int) -> None:
-        plain = threading.current_thread() is threading.main_thread() and self._calling is item
-        plain = plain and asyncio._get_running_loop() is None
-        if plain and self._may_fork_mid_test and self._pace.slow:
+    def _can_fork_in(self, item: pytest.Item) -> bool:
+        """A child must be able to unwind the test, which it cannot from a thread or a loop."""
+        in_call = threading.current_thread() is threading.main_thread() and self._calling is item
+        return in_call and asyncio._get_running_loop() is None
+
+    def _while_waiting(self, place: int) -> None:
+        if self._may_fork_mid_test and self._pace.slow:
             self._send_scouts(place + 1, waiting=True, mid_test=True)
             if self._scout:
                 raise _BecameScout
@@ -153,7 +161,8 @@ class Lookahead:
                 planner.guess(start - 1).rehearsed = True
                 places = [start]
             else:
-                places = planner.route(start, 1 if waiting or first else planner.window // 4)
+                needed = waiting or (not mid_test and planner.due(planner.guess(start)))
+                places = planner.route(start, 1 if needed else planner.window // 4)
             routes = [places, planner.second_opinion(places)]
         if not first:  # the first scouts run while the real process imports the SDK
             self._connect_services(start)
