@@ -53,7 +53,6 @@ RULES = {
     "`adaptive`: a lead of 3": ours("adaptive"),
     "2-0, else a lead of 3": when(lambda a, b: (a, b) == (2, 0) or a - b >= 3),
     "3-0, else a lead of 4": when(lambda a, b: (a, b) == (3, 0) or a - b >= 4),
-    "`exact`": ours("exact"),
 }
 
 

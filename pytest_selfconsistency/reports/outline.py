@@ -151,6 +151,8 @@ def tally(vote: VoteResult) -> str:
     if vote.winner is None:
         return f"no answer: {got}"
     expected = "" if vote.label is None else f"expected {brief(vote.label)}, "
+    if vote.selection != "majority":
+        return f"{expected}the scores picked {brief(vote.winner)} from {got}"
     return f"{expected}got {got}{', a tie' if vote.tied else ''}"
 
 

@@ -179,3 +179,12 @@ def test_a_prompt_in_the_case_ids_cannot_hide_a_regression(project):
     assert project.run("--sc-baseline=base.json").exit_code == 0
     ask("Say {} or 0")
     assert project.run("--sc-baseline=base.json").exit_code == 1
+
+
+def test_a_wrong_selection_names_what_was_picked(project, server):
+    server.replies["q"] = ["25", "25", "850"]
+    project.suite("""
+        def test_it(sc_model):
+            assert sc_model("q", n=3, select=best_of(lambda _, reply: len(reply))) == 25
+    """)
+    assert "expected 25, the scores picked 850 from 25 (2), 850 (1)" in project.run().words
