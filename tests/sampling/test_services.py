@@ -307,9 +307,9 @@ def test_the_limit_follows_a_queue_but_not_long_replies():
 
 @pytest.mark.parametrize("workers", [(), ("-n2",)])
 def test_concurrency_is_a_hard_limit(project, server, workers):
-    server.latency = 0.03
-    project.numbers(40)
-    assert project.run("--sc-concurrency=3", *workers).counts() == (40, 0, 0, 0)
+    server.latency, server.honours_n = 0.03, False  # so that even one vote wants five at once
+    project.numbers(12, marker="n=10")
+    assert project.run("--sc-concurrency=3", *workers).counts() == (12, 0, 0, 0)
     assert 2 <= server.peak <= 3
 
 
