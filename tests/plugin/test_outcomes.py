@@ -234,7 +234,8 @@ def test_a_crashed_worker_is_an_error_and_its_spending_counts(project, server):
             if number == 2:
                 os._exit(1)
     """)
-    result = project.run("-n2", "--sc-min-accuracy=0")
+    # With look-ahead, the worker may die with a guess in flight, whose samples nobody sees.
+    result = project.run("-n2", "--sc-min-accuracy=0", "--sc-no-lookahead")
     assert (result.exit_code, result.counts()) == (1, (3, 0, 1, 0))
     assert result.totals["samples"] == server.samples
 
