@@ -16,7 +16,7 @@ from ..sampling.request import Want
 from ..scoring.results import Outcome
 from .markers import marker_of
 from .naming import group_of
-from .options import Options
+from .options import WHOLE_RUN_GATES, Options
 from .supply import Supply
 
 #: The samples of each case that a baseline holds, and that a run needs to be judged against one.
@@ -92,13 +92,16 @@ class Case:
         """Whether a gate, not this case alone, decides if a wrong answer fails the build."""
         if self.marker.get("must_pass"):
             return False
-        whole_run = ("min_accuracy", "baseline", "save_baseline")
         if "min_accuracy" in self.marker or any(
-            self._options.get(name) is not None for name in whole_run
+            self._options.get(name) is not None for name in WHOLE_RUN_GATES
         ):
             return True
         # A pass rate sees only labels, so it cannot answer for any other assertion.
         return "min_pass_rate" in self.marker and any(vote.missed for vote in self.trail.votes)
+
+    @property
+    def _in_scout(self) -> bool:
+        return self._fetcher is not None and self._fetcher.is_scout
 
     # As the Model's source.
 
@@ -106,7 +109,7 @@ class Case:
         return self._running().trail
 
     def must_wait(self, want: Want) -> bool:
-        if self._supply.replaying or (self._fetcher and self._fetcher.is_scout):
+        if self._supply.replaying or self._in_scout:
             return False
         return self._supply.sampler.peek(want, self._supply.service(self.item)) is None
 
@@ -120,7 +123,7 @@ class Case:
         return replies
 
     def note(self, sentence: str) -> None:
-        if not (self._fetcher and self._fetcher.is_scout):
+        if not self._in_scout:
             self._supply.sampler.terms.ledger.note(sentence)
 
     def finished_with(self, keys: list[str]) -> None:
@@ -128,7 +131,7 @@ class Case:
 
     def ran_unseen_code(self) -> None:
         self.unseen_cost = True
-        if self._options.get("max_cost") and not (self._fetcher and self._fetcher.is_scout):
+        if self._options.get("max_cost") and not self._in_scout:
             raise RunStopped(
                 self._supply.sampler.terms.ledger.stop(
                     f"--sc-max-cost cannot hold {self.group}: the function that it votes on made "

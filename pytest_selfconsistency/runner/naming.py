@@ -55,7 +55,8 @@ def key_of(item: pytest.Item) -> str:
         data = isinstance(value, dict | list | tuple) or hasattr(value, "model_dump")
         if data or dataclasses.is_dataclass(value):
             numbered = rf"(?<![^-]){re.escape(name)}\d+(?=[-\]])"
-            parameters = re.sub(numbered, f"{name}~{_digest(value)}", parameters)
+            if re.search(numbered, parameters):  # hashing a large row is not free
+                parameters = re.sub(numbered, f"{name}~{_digest(value)}", parameters)
     return function + bracket + parameters
 
 

@@ -96,6 +96,7 @@ _OPTIONS = (
     _Option("defer_gates", "", "on a CI shard: leave the gates to the merge command", "bool"),
 )
 _DEFAULTS = {option.name: option.default for option in _OPTIONS}
+WHOLE_RUN_GATES = ("min_accuracy", "baseline", "save_baseline")
 _MAY_HOLD_A_KEY = ("base_url", "api_key_env")
 
 

@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from .collection import Collection
+from .options import WHOLE_RUN_GATES
 
 if TYPE_CHECKING:
     from ..scoring.results import CaseResult
     from .conclusion import Conclusion
 
 #: Typed on the command line, these ask for a verdict even if no case runs.
-_ASKS_FOR_A_VERDICT = ("min_accuracy", "baseline", "save_baseline", "json", "html", "markdown")
+_ASKS_FOR_A_VERDICT = (*WHOLE_RUN_GATES, "json", "html", "markdown")
 #: A stopped case gets no letter, as thousands would fill the screen with one error.
 _STATUSES = {"wrong": ("wrong", "w", "WRONG"), "stopped": ("stopped", "", "STOPPED")}
 

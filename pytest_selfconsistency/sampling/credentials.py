@@ -2,7 +2,9 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+
+from .request import is_credential
 
 _HIDDEN = "[redacted]"
 _SECRET_VARIABLE = re.compile(r"(API_?KEY|ADMIN_KEY|_TOKEN|_SECRET|PASSWORD)$", re.IGNORECASE)
@@ -23,6 +25,10 @@ class Secrets:
         # The last word drops a scheme such as "Bearer".
         words = (word for value in values if isinstance(value, str) for word in value.split()[-1:])
         self._known |= {word for word in words if len(word) >= _SHORTEST_KEY}
+
+    def add_named(self, *tables: Mapping[str, object]) -> None:
+        """The credentials among these headers or query parameters."""
+        self.add(value for table in tables for name, value in table.items() if is_credential(name))
 
     def hide(self, text: str) -> str:
         for secret in self._known:

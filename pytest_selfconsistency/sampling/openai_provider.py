@@ -11,7 +11,7 @@ from urllib.parse import unquote, urlsplit
 from .credentials import Secrets
 from .errors import RunStopped
 from .provider import Completion, ServiceError
-from .request import Request, is_credential
+from .request import Request
 from .responses import read_response, stream_events
 from .threads import in_thread
 
@@ -69,8 +69,7 @@ class OpenAIProvider:
         url = urlsplit(str(client.base_url))
         self.name = f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path.rstrip('/')}"
         secrets.add([url.password, client.api_key])
-        for extras in (client.default_headers, client.default_query):
-            secrets.add(value for name, value in extras.items() if is_credential(name))
+        secrets.add_named(client.default_headers, client.default_query)
 
     async def complete(self, body: Mapping[str, Any], request: Request) -> Completion:
         import httpx2

@@ -8,6 +8,10 @@ from typing import Any
 Rates = tuple[float, float]
 
 
+def at_rates(rates: Rates, input_tokens: int, output_tokens: int) -> tuple[float, float]:
+    return input_tokens * rates[0] / 1e6, output_tokens * rates[1] / 1e6
+
+
 @dataclass(frozen=True)
 class Price:
     """What one model costs at one service."""
@@ -21,7 +25,7 @@ class Price:
     ) -> tuple[float, float] | None:
         """Dollars for the input and for the output, or None if the price is unknown."""
         if self.given is not None:
-            return input_tokens * self.given[0] / 1e6, output_tokens * self.given[1] / 1e6
+            return at_rates(self.given, input_tokens, output_tokens)
         if self._listed_by is None:
             return None
         import genai_prices

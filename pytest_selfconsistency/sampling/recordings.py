@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 from .errors import SamplingError
-from .prices import Rates
+from .prices import Rates, at_rates
 from .provider import Service
 from .reply import Reply
 from .request import Want
@@ -103,8 +103,7 @@ class Recordings:
     def _priced(self, reply: Reply) -> Reply:
         if self.rates is None:
             return reply
-        prompt_usd = reply.input_tokens * self.rates[0] / 1e6
-        reply_usd = reply.output_tokens * self.rates[1] / 1e6
+        prompt_usd, reply_usd = at_rates(self.rates, reply.input_tokens, reply.output_tokens)
         return replace(reply, prompt_usd=round(prompt_usd, 12), reply_usd=round(reply_usd, 12))
 
 

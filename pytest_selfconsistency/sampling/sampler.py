@@ -9,7 +9,7 @@ from weakref import WeakValueDictionary
 from .errors import NO_RECORDING, MissingRecording, RunStopped, SamplingError
 from .provider import Service
 from .reply import Reply
-from .request import URGENT, Want, is_credential
+from .request import URGENT, Want
 from .terms import Terms
 
 if TYPE_CHECKING:
@@ -51,9 +51,7 @@ class Sampler:
 
     def ask(self, want: Want, service: Service, priority: float) -> None:
         """Start fetching, and return at once."""
-        request = want.request
-        extras = (*request.headers.items(), *request.query.items())
-        self.terms.secrets.add(value for name, value in extras if is_credential(name))
+        self.terms.secrets.add_named(want.request.headers, want.request.query)
         with self.news:
             if self._closed:
                 raise RunStopped("Sampling has ended: the run is over.")
